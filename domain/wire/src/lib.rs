@@ -1,0 +1,1 @@
+//! Canonical bytes, and the hashes and signatures over them.
