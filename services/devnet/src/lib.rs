@@ -1,0 +1,14 @@
+//! Real nodes for tests, demos and local development.
+//!
+//! Each launcher listens on a free loopback port and keeps its files in a temporary folder.
+//! Its processes end when it is dropped, or when the program that owns it dies. Linux only.
+
+pub mod anvil;
+pub mod monero;
+pub mod postgres;
+pub mod process;
+
+pub use anvil::{Anvil, AnvilOptions};
+pub use monero::{Monero, MoneroWalletRpc};
+pub use postgres::Postgres;
+pub use process::{Launch, Process, free_port};
