@@ -1,5 +1,9 @@
 //! The `assize` command line. Each subcommand lives in a module of its own.
 
+mod files;
+mod terminal;
+mod trace;
+
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -7,10 +11,19 @@ use clap::Parser;
 /// The court of an agent network.
 #[derive(Parser)]
 #[command(name = "assize", version)]
-struct Cli {}
+enum Cli {
+    /// Make and verify TRACE tokens, holder proofs and decision receipts
+    #[command(subcommand)]
+    Trace(trace::Command),
+}
 
 /// Runs the command line on this process's arguments.
 pub fn main() -> ExitCode {
-    Cli::parse();
-    ExitCode::SUCCESS
+    let outcome = match Cli::parse() {
+        Cli::Trace(command) => trace::run(command),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {}", terminal::escape(&format!("{error:#}")));
+        ExitCode::from(2)
+    })
 }

@@ -1,0 +1,61 @@
+//! Reads and writes the files that commands name. An error always names its file.
+
+use std::{
+    fs::File,
+    io::{self, Read, Write},
+    path::Path,
+};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
+
+const MAX_FILE_BYTES: u64 = 128 << 20;
+
+/// The bytes of a file, or of standard input for `-`.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let failure = || format!("cannot read {}", path.display());
+    let source: Box<dyn Read> =
+        if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).with_context(failure)?) };
+    let mut bytes = Vec::new();
+    source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).with_context(failure)?;
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{} is larger than 128 MiB", path.display());
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = zeroize::Zeroizing::new(read(path)?);
+    let (text, _, had_errors) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!had_errors, "{} is not UTF-8 text", path.display());
+    Ok(text.into_owned())
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let name = || path.display().to_string();
+    let value = assize_json::parse(read_text(path)?.as_bytes()).with_context(name)?;
+    serde_json::from_value(value).with_context(name)
+}
+
+/// Creates a file that only its owner can read. It never overwrites, since that would lose a key.
+pub fn create_secret(path: &Path, secret: &str) -> Result<()> {
+    let create = || -> io::Result<_> { Ok(staged(path, secret)?.persist_noclobber(path)?) };
+    create().map(drop).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// The text and a newline, on disk beside `path` with mode 0600, so that a rename shows it whole.
+fn staged(path: &Path, text: &str) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    writeln!(file, "{text}")?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+/// Reads 32 bytes of hex as people type it: in either case, with or without `0x`.
+pub fn hex_32(text: &str) -> Result<[u8; 32]> {
+    let text = text.trim();
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
+    let mut bytes = [0; 32];
+    // The library's message would quote a character, and the text may be a secret.
+    ensure!(hex::decode_to_slice(digits, &mut bytes).is_ok(), "expected 64 hex digits");
+    Ok(bytes)
+}
