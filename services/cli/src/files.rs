@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tempfile::NamedTempFile;
 
 const MAX_FILE_BYTES: u64 = 128 << 20;
@@ -40,6 +41,26 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 pub fn create_secret(path: &Path, secret: &str) -> Result<()> {
     let create = || -> io::Result<_> { Ok(staged(path, secret)?.persist_noclobber(path)?) };
     create().map(drop).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Rewrites a JSON file, which `change` receives unless it is new. Concurrent updates take turns, and
+/// a crash leaves the old file or the new.
+pub fn update_json(path: &Path, change: impl FnOnce(Option<Value>) -> Result<Value>) -> Result<()> {
+    let failure = || format!("cannot update {}", path.display());
+    // The rename replaces the file, so the lock is on its folder.
+    let folder = File::open(path.with_file_name(".")).with_context(failure)?;
+    folder.lock().with_context(failure)?;
+    let exists = path.try_exists().with_context(failure)?;
+    let changed = change(exists.then(|| read_json(path)).transpose()?).with_context(failure)?;
+    let replace = || -> io::Result<()> {
+        let file = staged(path, &format!("{changed:#}"))?;
+        if exists {
+            file.as_file().set_permissions(path.metadata()?.permissions())?;
+        }
+        file.persist(path)?;
+        folder.sync_all()
+    };
+    replace().with_context(failure)
 }
 
 /// The text and a newline, on disk beside `path` with mode 0600, so that a rename shows it whole.

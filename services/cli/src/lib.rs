@@ -1,6 +1,7 @@
 //! The `assize` command line. Each subcommand lives in a module of its own.
 
 mod files;
+mod kya;
 mod terminal;
 mod trace;
 
@@ -15,12 +16,16 @@ enum Cli {
     /// Make and verify TRACE tokens, holder proofs and decision receipts
     #[command(subcommand)]
     Trace(trace::Command),
+    /// Make and verify KYA mandates, decisions, chains and evidence packs
+    #[command(subcommand)]
+    Kya(kya::Command),
 }
 
 /// Runs the command line on this process's arguments.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse() {
         Cli::Trace(command) => trace::run(command),
+        Cli::Kya(command) => kya::run(command),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {}", terminal::escape(&format!("{error:#}")));

@@ -1,5 +1,8 @@
 //! `assize trace` and `assize kya`, run as a user runs them.
 
+#[path = "../../../../domain/kya/tests/rules/authority.rs"]
+mod authority;
+mod kya;
 mod trace;
 
 use std::{fs, process::Command};
@@ -34,6 +37,7 @@ impl Desk {
 
     fn run(&self, arguments: &str) -> Run {
         let mut command = Command::new(env!("CARGO_BIN_EXE_assize"));
+        command.env("NO_PROXY", "127.0.0.1");
         let output = command.args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
