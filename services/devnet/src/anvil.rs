@@ -53,6 +53,11 @@ pub struct Anvil {
 
 impl Anvil {
     pub async fn start(options: AnvilOptions) -> Result<Self> {
+        Self::start_with_flags(options, &[]).await
+    }
+
+    /// Passes `flags` to anvil as they are.
+    pub async fn start_with_flags(options: AnvilOptions, flags: &[&str]) -> Result<Self> {
         let folder = TempDir::with_prefix("assize-anvil-")?;
         let port = free_port()?;
         let block_time = options.block_time.map(|time| format!("--block-time={}", time.as_secs_f64()));
@@ -61,6 +66,7 @@ impl Anvil {
             .arg(format!("--chain-id={}", options.chain_id))
             .arg(format!("--slots-in-an-epoch={}", options.slots_per_epoch))
             .args(block_time)
+            .args(flags)
             .arg("--cache-path")
             .arg(folder.path().join("states"))
             .spawn()?;

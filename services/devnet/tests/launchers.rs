@@ -38,7 +38,7 @@ async fn a_process_pauses_restarts_and_ends_with_its_handle() -> Result<()> {
     let mut process = sleeper(folder.path())?;
     let first = process.pid();
     process.pause()?;
-    eventually("it stopped", || state_of(first) == Some('T')).await;
+    assert_eq!(state_of(first), Some('T'));
     process.resume()?;
     eventually("it went on", || state_of(first) == Some('S')).await;
 
