@@ -15,7 +15,12 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn is_valid(&self) -> bool {
-        self.token.is_ok() && self.proof.as_ref().is_none_or(Result::is_ok)
+        self.refusal().is_none()
+    }
+
+    /// Why the token, or else its proof, was refused.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.token.as_ref().err().or_else(|| self.proof.as_ref()?.as_ref().err())
     }
 
     /// `token`, `composite_status` and `proof`, as in a vector's `expected`.

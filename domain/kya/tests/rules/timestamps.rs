@@ -147,12 +147,27 @@ fn a_forged_or_unfit_signer_is_invalid() {
 }
 
 #[test]
+fn another_certificate_for_the_same_key_is_not_the_signers() {
+    let authority = Authority::new(ECDSA, "");
+    let token = authority.token(&Scene::new().pack(), Target::Manifest);
+    let pack = with_stamp("manifest", &authority.resigned(&token, "-cades -keyid -nocerts", |_| {}));
+    assert_decides(&report_on(&pack, &authority.trusting("root.pem")), "timestamp_trust", Indeterminate);
+    assert_decides(&report_on(&pack, &authority.trusting("signer.pem")), "timestamp_trust", Valid);
+    authority.certify("signer", "intermediate", "signer");
+    let report = report_on(&pack, &authority.trusting("signer.pem"));
+    assert_decides(&report, "timestamp_trust", Invalid);
+    assert!(report.to_json().to_string().contains("names another certificate"));
+}
+
+#[test]
 fn an_expired_mandate_needs_a_cover_dated_before_its_expiry() {
     let authority = Authority::new(ECDSA, "");
     let expiring = |second: i64| Scene::new().with("mandate/exp", json!(second)).pack();
     let validity =
         |pack: &Value| report_on(pack, &authority.trusting("root.pem")).status_of("mandate_validity");
     assert_eq!(validity(&expiring(CHECKED)), Some(Indeterminate));
+    let by_stranger = Authority::new(ECDSA, "").stamped(expiring(CHECKED), &[Target::Manifest]);
+    assert_eq!(validity(&by_stranger), Some(Indeterminate));
     assert_eq!(validity(&authority.stamped(expiring(CHECKED), &[Target::Manifest])), Some(Valid));
     assert_eq!(validity(&authority.stamped(expiring(ACTED + 1), &[Target::Manifest])), Some(Indeterminate));
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::read_envelope;
 use crate::{
     files,
-    terminal::{print_json, print_line},
+    terminal::{escape, print_json, print_line},
 };
 
 pub fn inspect(file: &Path) -> Result<()> {
@@ -30,6 +30,10 @@ pub fn verify(file: &Path, json: bool) -> Result<ExitCode> {
     let outcome = verify_request(&request);
     if json {
         print_json(&outcome.to_json())?;
+        // The JSON has room for the code alone, and a misconfigured context needs more than that.
+        if let Some(refusal) = outcome.refusal() {
+            eprintln!("{}", escape(&refusal.to_string()));
+        }
     } else {
         match &outcome.token {
             Ok(token) => print_line(format_args!("token: valid, appraised as {}", token.composite_status()))?,

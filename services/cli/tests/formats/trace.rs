@@ -60,6 +60,7 @@ fn an_issued_token_and_its_proof_verify_until_they_expire() {
     assert_eq!(desk.json("trace verify request --json"), expected);
     ask_at(1030);
     desk.assert_fails("trace verify request", 1, "proof: holder_proof_expired");
+    assert!(desk.run("trace verify request --json").stderr.contains("outside its challenge's"));
     ask_at(1100);
     desk.assert_fails("trace verify request --json", 1, r#""token": "token_expired_or_future""#);
     desk.assert_fails(
