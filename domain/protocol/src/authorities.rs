@@ -9,6 +9,8 @@ use crate::payment::EvmAddress;
 
 /// Opening a ballot tries every quorum of its shares, which bounds the number of replicas.
 pub const MAX_REPLICAS: usize = 11;
+/// With fewer, one replica alone could read a ballot or one fault could stop the network.
+pub const MIN_REPLICAS: usize = 3;
 pub const MAX_GOVERNORS: usize = 32;
 
 #[derive(Debug, Clone, PartialEq, Eq, Wire)]
@@ -48,7 +50,9 @@ pub struct Authorities {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum AuthorityError {
-    #[error("a network has 1 to {MAX_REPLICAS} replicas, each with keys and an address of its own")]
+    #[error(
+        "a network has {MIN_REPLICAS} to {MAX_REPLICAS} replicas, each with keys and an address of its own"
+    )]
     Replicas,
     #[error("governance has 1 to {MAX_GOVERNORS} distinct keys, and a threshold from 1 to their number")]
     Governance,
@@ -68,7 +72,7 @@ pub fn all_distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> bool {
 impl Authorities {
     pub fn validate(&self) -> Result<(), AuthorityError> {
         let replicas = &self.replicas;
-        let sound = (1..=MAX_REPLICAS).contains(&replicas.len())
+        let sound = (MIN_REPLICAS..=MAX_REPLICAS).contains(&replicas.len())
             && all_distinct(self.replica_keys())
             && all_distinct(replicas.iter().map(|replica| replica.share_key))
             && all_distinct(self.vault_signers().into_iter().chain([EvmAddress([0; 20])]));

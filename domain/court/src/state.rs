@@ -1,0 +1,148 @@
+//! State as typed keys and canonical bytes, read without I/O: a read that misses says what it needs.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use assize_protocol::payment::EvmAddress;
+use assize_wire::{Hash, PublicKey, Wire};
+
+use crate::Refusal;
+
+pub type Key = Vec<u8>;
+
+/// New values by key; `None` deletes.
+pub type Writes = BTreeMap<Key, Option<Vec<u8>>>;
+
+/// Why a read or a step gave no result.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Halt {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("these keys must be loaded first")]
+    NeedsKeys(Vec<Key>),
+    #[error("this range must be loaded first")]
+    NeedsRange(KeyRange),
+    #[error("the state is damaged at key {0:02x?}; rebuild it from the log")]
+    Damaged(Key),
+}
+
+pub trait View {
+    /// `None` if the key is not loaded, and `Some(None)` if it has no value.
+    fn lookup(&self, key: &[u8]) -> Option<Option<&[u8]>>;
+
+    /// Asks for all of `keys` at once, so that the caller loads them in one trip.
+    fn require_loaded(&self, keys: &mut dyn Iterator<Item = Key>) -> Result<(), Halt> {
+        let missing: Vec<_> = keys.filter(|key| self.lookup(key).is_none()).collect();
+        if missing.is_empty() { Ok(()) } else { Err(Halt::NeedsKeys(missing)) }
+    }
+}
+
+/// At most `limit` keys from `start` up to but without `end`, from either side.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct KeyRange {
+    pub start: Key,
+    pub end: Key,
+    pub limit: usize,
+    pub descending: bool,
+}
+
+/// A view that can also list keys. Schedulers and queries use it; no rule does.
+pub trait Scan: View {
+    /// `None` if the range is not loaded.
+    fn rows(&self, range: &KeyRange) -> Option<Vec<(&[u8], &[u8])>>;
+}
+
+/// Part of a key. Numbers are big-endian, so that keys sort as their parts do.
+pub trait KeyPart: Sized {
+    fn append(&self, key: &mut Key);
+    fn take(key: &mut &[u8]) -> Option<Self>;
+}
+
+macro_rules! key_part {
+    ($($type:ty: $to:expr, $from:expr;)*) => {$(
+        impl KeyPart for $type {
+            fn append(&self, key: &mut Key) {
+                key.extend(($to)(*self));
+            }
+
+            fn take(key: &mut &[u8]) -> Option<Self> {
+                let (bytes, rest) = key.split_first_chunk()?;
+                *key = rest;
+                Some(($from)(*bytes))
+            }
+        }
+    )*};
+}
+
+key_part! {
+    (): |()| [0u8; 0], |_: [u8; 0]| ();
+    u8: u8::to_be_bytes, u8::from_be_bytes;
+    u32: u32::to_be_bytes, u32::from_be_bytes;
+    u64: u64::to_be_bytes, u64::from_be_bytes;
+    Hash: |hash: Hash| hash.0, Hash;
+    PublicKey: |key: PublicKey| key.0, PublicKey;
+    EvmAddress: |address: EvmAddress| address.0, EvmAddress;
+}
+
+impl<A: KeyPart, B: KeyPart> KeyPart for (A, B) {
+    fn append(&self, key: &mut Key) {
+        self.0.append(key);
+        self.1.append(key);
+    }
+
+    fn take(key: &mut &[u8]) -> Option<Self> {
+        Some((A::take(key)?, B::take(key)?))
+    }
+}
+
+/// The keys that start with one byte, and the type of their values.
+pub struct Table<K, V>(u8, PhantomData<fn(K) -> V>);
+
+impl<K: KeyPart, V: Wire> Table<K, V> {
+    pub(crate) const fn new(prefix: u8) -> Self {
+        Self(prefix, PhantomData)
+    }
+
+    pub fn key(&self, id: K) -> Key {
+        let mut key = vec![self.0];
+        id.append(&mut key);
+        key
+    }
+
+    pub fn get(&self, view: &(impl View + ?Sized), id: K) -> Result<Option<V>, Halt> {
+        let key = self.key(id);
+        match view.lookup(&key) {
+            None => Err(Halt::NeedsKeys(vec![key])),
+            Some(value) => value.map(V::decode).transpose().map_err(|_| Halt::Damaged(key)),
+        }
+    }
+
+    /// For a value that other state points to, and which therefore exists.
+    pub fn load(&self, view: &(impl View + ?Sized), id: K) -> Result<V, Halt> {
+        self.get(view, id)?.ok_or_else(|| Halt::Damaged(vec![self.0]))
+    }
+
+    pub fn preload(&self, view: &(impl View + ?Sized), ids: impl IntoIterator<Item = K>) -> Result<(), Halt> {
+        view.require_loaded(&mut ids.into_iter().map(|id| self.key(id)))
+    }
+
+    /// The rows after `id`, or from the first, in ascending order.
+    pub fn after(&self, view: &impl Scan, id: Option<K>, limit: usize) -> Result<Vec<(K, V)>, Halt> {
+        let start = id.map_or_else(|| vec![self.0], |id| [self.key(id), vec![0]].concat());
+        Self::scan(view, KeyRange { start, end: vec![self.0 + 1], limit, descending: false })
+    }
+
+    /// The rows before `id`, or from the last, in descending order.
+    pub fn before(&self, view: &impl Scan, id: Option<K>, limit: usize) -> Result<Vec<(K, V)>, Halt> {
+        let end = id.map_or_else(|| vec![self.0 + 1], |id| self.key(id));
+        Self::scan(view, KeyRange { start: vec![self.0], end, limit, descending: true })
+    }
+
+    fn scan(view: &impl Scan, range: KeyRange) -> Result<Vec<(K, V)>, Halt> {
+        let Some(rows) = view.rows(&range) else { return Err(Halt::NeedsRange(range)) };
+        let decode = |(key, value): (&[u8], &[u8])| {
+            K::take(&mut &key[1..]).zip(V::decode(value).ok()).ok_or_else(|| Halt::Damaged(key.to_vec()))
+        };
+        rows.into_iter().map(decode).collect()
+    }
+}
