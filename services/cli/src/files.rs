@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tempfile::NamedTempFile;
@@ -37,10 +37,29 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_value(value).with_context(name)
 }
 
+/// An error gives the line without quoting it, since a URL in it may hold a password.
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = read_text(path)?;
+    toml::from_str(&text).map_err(|error| {
+        let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+        let line = before.split(|byte| *byte == b'\n').count();
+        anyhow!("{}, line {line}: {}", path.display(), error.message())
+    })
+}
+
+/// Lets a command fail before it asks for a passphrase or does slow work.
+pub fn ensure_absent(path: &Path) -> Result<()> {
+    ensure!(path.symlink_metadata().is_err(), "{} already exists, and is never overwritten", path.display());
+    Ok(())
+}
+
 /// Creates a file that only its owner can read. It never overwrites, since that would lose a key.
 pub fn create_secret(path: &Path, secret: &str) -> Result<()> {
-    let create = || -> io::Result<_> { Ok(staged(path, secret)?.persist_noclobber(path)?) };
-    create().map(drop).with_context(|| format!("cannot create {}", path.display()))
+    let create = || -> io::Result<()> {
+        staged(path, secret)?.persist_noclobber(path)?;
+        File::open(path.with_file_name("."))?.sync_all()
+    };
+    create().with_context(|| format!("cannot create {}", path.display()))
 }
 
 /// Rewrites a JSON file, which `change` receives unless it is new. Concurrent updates take turns, and

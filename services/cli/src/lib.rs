@@ -1,8 +1,9 @@
 //! The `assize` command line. Each subcommand lives in a module of its own.
 
-mod files;
+pub mod files;
+pub mod key;
 mod kya;
-mod terminal;
+pub mod terminal;
 mod trace;
 
 use std::process::ExitCode;
@@ -13,6 +14,9 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "assize", version)]
 enum Cli {
+    /// Make, back up, restore and inspect a principal seed
+    #[command(subcommand)]
+    Key(key::Command),
     /// Make and verify TRACE tokens, holder proofs and decision receipts
     #[command(subcommand)]
     Trace(trace::Command),
@@ -24,6 +28,7 @@ enum Cli {
 /// Runs the command line on this process's arguments.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse() {
+        Cli::Key(command) => key::run(command),
         Cli::Trace(command) => trace::run(command),
         Cli::Kya(command) => kya::run(command),
     };

@@ -12,6 +12,7 @@ use alloy::rpc::types::TransactionRequest;
 use alloy::signers::SignerSync;
 use alloy::signers::local::PrivateKeySigner;
 use alloy::sol_types::SolCall;
+use assize_protocol::payment::EvmAddress;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::{Instant, sleep};
@@ -59,9 +60,12 @@ pub struct EvmWallet {
 
 impl EvmWallet {
     pub fn new(node: EvmNode, secret: &[u8; 32]) -> Result<Self, RailError> {
-        let signer = PrivateKeySigner::from_slice(secret)
-            .map_err(|_| RailError::Invalid("the secret is zero or too large for a secp256k1 key".into()))?;
-        Ok(Self { node, signer: Arc::new(signer), sending: Arc::default() })
+        Ok(Self { node, signer: Arc::new(signer(secret)?), sending: Arc::default() })
+    }
+
+    /// A key's address, which is the same on every chain.
+    pub fn address_of(secret: &[u8; 32]) -> Result<EvmAddress, RailError> {
+        Ok(EvmAddress(signer(secret)?.address().into()))
     }
 
     pub fn address(&self) -> Address {
@@ -203,6 +207,11 @@ impl EvmWallet {
             RailError::Invalid("this is not a transaction that this wallet signed for this chain".into())
         })
     }
+}
+
+fn signer(secret: &[u8; 32]) -> Result<PrivateKeySigner, RailError> {
+    PrivateKeySigner::from_slice(secret)
+        .map_err(|_| RailError::Invalid("the secret is zero or too large for a secp256k1 key".into()))
 }
 
 /// Sole use of a wallet's nonces and allowances, among the tasks that share it.
