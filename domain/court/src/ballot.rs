@@ -98,7 +98,12 @@ impl SeatId {
                 .ok()?;
             [&encapsulated.to_bytes()[..], &ciphertext].concat().try_into().ok().map(SealedShare)
         });
-        let shares = shares.collect::<Option<_>>().ok_or(UNUSABLE)?;
+        // A replica with an unusable key loses its own share. It must not keep every juror from voting.
+        let shares: Vec<_> = shares.collect();
+        if shares.iter().flatten().count() < replicas.quorum() {
+            return Err(UNUSABLE);
+        }
+        let shares = shares.into_iter().map(|share| share.unwrap_or(SealedShare([0; 80]))).collect();
         let document = reasons.map(|reasons| seal_reasons(&salt, reasons, &entropy));
         let reasons = document.as_ref().map(Document::digest);
         Ok((

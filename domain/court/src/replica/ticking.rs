@@ -156,11 +156,15 @@ fn unreported_facts(
 ) -> Result<Vec<Fact>, Halt> {
     let me = replica.secrets.key.public();
     REPORTS.preload(view, replica.facts.iter().map(Fact::subject))?;
+    let authorities = AUTHORITIES.load(view, globals.generation)?;
     let mut news = Vec::new();
     for fact in replica.facts {
         let reports = REPORTS.get(view, fact.subject())?.unwrap_or_default();
         let reported = reports.iter().any(|report| report.replica == me && report.fact == *fact);
-        if !reported
+        // A handover to fewer replicas can leave a fact with enough reports, and only a report establishes it.
+        let is_next = !matches!(fact, Fact::Deposit { id, .. } if *id != globals.deposits);
+        let is_stranded = is_next && fact.is_agreed(&reports, &authorities);
+        if (!reported || is_stranded)
             && news.len() < Tick::MAX_FACTS
             && fact.is_awaited(view, globals.deposits, globals.generation)?
         {

@@ -53,15 +53,15 @@ impl Due {
     }
 }
 
-/// Whether more than two thirds of the round's replicas have sent their shares or been replaced.
-/// Among so many, a quorum is honest even if one lies.
+/// Whether more than two thirds of the round's replicas have sent their shares or been replaced, and
+/// so many that a quorum is honest even if one lies. Only with four replicas is the second the larger.
 fn shares_are_in(view: &(impl View + ?Sized), case: &Case, generation: u32) -> Result<bool, Halt> {
     let holders = AUTHORITIES.load(view, ROUNDS.load(view, case.round_id())?.generation)?;
     let (current, released) = (AUTHORITIES.load(view, generation)?, OPENINGS.load(view, case.round_id())?);
     let is_done = |key: &PublicKey| {
         current.replica_position(key).is_none() || released.iter().any(|sent| sent.replica == *key)
     };
-    Ok(holders.replica_keys().filter(is_done).count() >= holders.supermajority())
+    Ok(holders.replica_keys().filter(is_done).count() >= holders.supermajority().max(holders.quorum() + 1))
 }
 
 impl Draft<'_> {

@@ -27,6 +27,14 @@ impl Fact {
                 .is_some_and(|next| next.body().authorities.vault_signers() == *signers),
         })
     }
+
+    /// Whether more than two thirds of these replicas have reported this fact.
+    pub(crate) fn is_agreed(&self, reports: &[Report], authorities: &Authorities) -> bool {
+        let counts = |report: &&Report| {
+            report.fact == *self && authorities.replica_position(&report.replica).is_some()
+        };
+        reports.iter().filter(counts).count() >= authorities.supermajority()
+    }
 }
 
 impl Draft<'_> {
@@ -65,13 +73,9 @@ impl Draft<'_> {
 
     /// The fact about `subject` that enough current replicas agree on, whose reports are then cleared.
     fn establish(&mut self, subject: Subject, authorities: &Authorities) -> Result<Option<Fact>, Halt> {
-        let mut reports = REPORTS.get(self, subject)?.unwrap_or_default();
-        reports.retain(|report| authorities.replica_position(&report.replica).is_some());
-        let support = |fact: &Fact| reports.iter().filter(|report| report.fact == *fact).count();
-        let agreed = reports
-            .iter()
-            .map(|report| &report.fact)
-            .find(|fact| support(fact) >= authorities.supermajority());
+        let reports = REPORTS.get(self, subject)?.unwrap_or_default();
+        let agreed =
+            reports.iter().map(|report| &report.fact).find(|fact| fact.is_agreed(&reports, authorities));
         Ok(agreed.cloned().inspect(|_| self.delete(REPORTS, subject)))
     }
 }

@@ -90,8 +90,10 @@ impl Draft<'_> {
         ensure(!root.signers.contains(&replica.vault_signer), Refusal::AlreadyApplied)?;
         let digest = CHARTER.load(self, ())?.vault.root_digest(root.sequence, &root.tree.root);
         ensure(signed.signature.signer(&digest) == Some(replica.vault_signer), Refusal::BadSignature)?;
-        root.signers.push(replica.vault_signer);
-        root.signatures.push(signed.signature);
+        // The vault takes signatures only in ascending order of their signers.
+        let place = root.signers.partition_point(|signer| *signer < replica.vault_signer);
+        root.signers.insert(place, replica.vault_signer);
+        root.signatures.insert(place, signed.signature);
         if root.signers.len() >= self.authorities()?.supermajority() {
             self.events.push(Event::PayoutRootSigned { sequence: root.sequence, root: root.tree.root });
             payouts.signed = payouts.collecting.take();

@@ -189,12 +189,12 @@ impl<'v> Draft<'v> {
         ) {
             ensure(signer == self.authorities()?.court.key, Refusal::NotTheCourt)?;
         }
+        let attested =
+            || command.carried().first().ok_or(Refusal::Invalid("an attestation cannot be carried"));
         match command.action() {
             Action::File(_) | Action::ClaimRefund { .. } => Err(Refusal::NeedsAttestation.into()),
-            Action::Admit(admission) => self.admit(admission, &command.carried()[0]),
-            Action::ConfirmRefund { refund_mark, .. } => {
-                self.confirm_refund(&command.carried()[0], *refund_mark)
-            }
+            Action::Admit(admission) => self.admit(admission, attested()?),
+            Action::ConfirmRefund { refund_mark, .. } => self.confirm_refund(attested()?, *refund_mark),
             Action::AddDocument { case, document } => self.add_document(signer, *case, *document),
             Action::Settle { case, terms } => self.settle(signer, *case, *terms),
             Action::Appeal { case, bond, grounds } => self.appeal(signer, *case, *bond, *grounds),

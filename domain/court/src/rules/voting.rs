@@ -26,10 +26,10 @@ impl Draft<'_> {
         forum: Forum,
         voter: &PublicKey,
     ) -> Result<(Round, usize), Halt> {
-        ensure(
-            case.round > round || (case.round == round && case.phase >= Phase::Review),
-            Refusal::TooEarly,
-        )?;
+        if (case.round, case.phase) < (round, Phase::Review) {
+            // Too late if the case is final: a replica would carry a command that is too early for ever.
+            Self::require_phase(case, round, Phase::Review)?;
+        }
         let record = ROUNDS.load(self, (case.id, round))?;
         let seat = record.seat_of(voter).filter(|_| record.forum() == forum).ok_or(Refusal::NotSeated)?;
         ensure(record.seats[seat].vote.is_none(), Refusal::AlreadyVoted)?;
