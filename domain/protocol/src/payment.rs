@@ -1,8 +1,8 @@
 //! A payment on any rail, and the proof of who made it.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
 
-use assize_wire::{Bytes, Hash, Tag, Text, Wire};
+use assize_wire::{Bytes, Hash, HexError, Tag, Text, Wire};
 use serde::{Deserialize, Serialize};
 
 use crate::Amount;
@@ -34,6 +34,19 @@ impl fmt::Display for Address {
         }
     }
 }
+
+/// Hex is an EVM address, and any other text a Monero one, which only its rail can check.
+impl FromStr for Address {
+    type Err = HexError;
+
+    fn from_str(text: &str) -> Result<Self, HexError> {
+        let text = text.trim();
+        let is_hex = text.starts_with('0') || text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_hex { text.parse().map(Self::Evm) } else { Ok(Self::Monero(text.into())) }
+    }
+}
+
+assize_wire::serde_as_string!(Address);
 
 /// Which transfer on the rail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Wire)]

@@ -53,6 +53,13 @@ tags! {
     Delivery = "delivery",
     Content = "content",
 
+    Disclosure = "disclosure",
+    WalletOwnership = "wallet-ownership",
+    MintKey = "mint-key",
+    MintCeremony = "mint-ceremony",
+    MintFee = "mint-fee",
+    MintSubmission = "mint-submission",
+
     Command = "command",
     CommandId = "command-id",
     Proposal = "proposal",
