@@ -1,0 +1,4 @@
+fn main() {
+    // The macro sees a changed migration by itself, but not a new one.
+    println!("cargo:rerun-if-changed=mint");
+}

@@ -1,0 +1,73 @@
+//! The idempotency table. Its unique keys settle every race, so nothing here takes a lock.
+
+use std::time::Duration;
+
+use assize_credential::{Residue, submission::Submission};
+use assize_wire::Wire;
+use sqlx::{PgPool, postgres::PgPoolOptions};
+
+use super::Denial;
+
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(5);
+/// A commit that a crash can undo would let its fee buy a second signature.
+const DURABLE_COMMITS: &str = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+pub(super) struct Table(PgPool);
+
+impl Table {
+    pub async fn open(url: &str) -> sqlx::Result<Self> {
+        let options =
+            PgPoolOptions::new().acquire_timeout(CONNECTION_TIMEOUT).after_connect(|connection, _| {
+                Box::pin(async move { sqlx::query(DURABLE_COMMITS).execute(connection).await.map(drop) })
+            });
+        let pool = options.connect(url).await?;
+        assize_migrations::MINT_MIGRATOR.run(&pool).await?;
+        Ok(Self(pool))
+    }
+
+    /// The signature that this very submission got. Refuses it if another has its fee or its token.
+    pub async fn earlier_signature(&self, submission: &Submission) -> Result<Option<Residue>, Denial> {
+        let Submission { application, payment, .. } = submission;
+        let row: Option<(bool, bool, [u8; 512])> = sqlx::query_as(
+            "SELECT payment_identity = $1 AS same_fee, purchase = $2, blind_signature FROM mint_submissions
+             WHERE payment_identity = $1 OR (pseudonym = $3 AND token = $4) ORDER BY same_fee DESC LIMIT 1",
+        )
+        .bind(payment.identity())
+        .bind(application.purchase().0)
+        .bind(application.pseudonym.0)
+        .bind(application.token.0)
+        .fetch_optional(&self.0)
+        .await
+        .map_err(Denial::internal)?;
+        match row {
+            None => Ok(None),
+            Some((true, true, signature)) => Ok(Some(Residue(signature))),
+            Some((true, false, _)) => Err(Denial::FeeSpent),
+            Some((false, ..)) => Err(Denial::TokenReused),
+        }
+    }
+
+    pub async fn insert_unless_taken(
+        &self,
+        submission: &Submission,
+        signature: &Residue,
+    ) -> Result<(), Denial> {
+        let Submission { application, payment, .. } = submission;
+        sqlx::query(
+            "INSERT INTO mint_submissions
+                 (pseudonym, token, purchase, payment_identity, payment, blinded_message, blind_signature)
+             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
+        )
+        .bind(application.pseudonym.0)
+        .bind(application.token.0)
+        .bind(application.purchase().0)
+        .bind(payment.identity())
+        .bind(payment.encode())
+        .bind(application.blinded_message.0)
+        .bind(signature.0)
+        .execute(&self.0)
+        .await
+        .map(drop)
+        .map_err(Denial::internal)
+    }
+}
