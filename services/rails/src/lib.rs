@@ -24,7 +24,7 @@ pub use outcome::{Confirmation, Outcome, Pending, Rejection};
 pub use rails::{Rails, RefundDue};
 pub use settings::{EvmSettings, Finality, MoneroNetwork, MoneroSettings, RailsSettings};
 pub use vault::{Deposit, Deposited, SignerSet, Vault};
-pub use wallet::{Balance, Order, Payment, PreparedPayment, Wallet};
+pub use wallet::{Balance, History, Movement, Order, Payment, PreparedPayment, Wallet};
 
 pub use self::monero::keys::MoneroKeys;
 pub use self::monero::out_proof::MoneroTxKey;

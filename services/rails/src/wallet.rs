@@ -84,6 +84,21 @@ pub struct Balance {
     pub spendable: u128,
 }
 
+/// What a wallet received and sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct History {
+    pub received: Vec<Movement>,
+    pub sent: Vec<Movement>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Movement {
+    pub tx: Hash,
+    /// Zero for a Monero transaction that is not mined yet.
+    pub block: u64,
+    pub amount: u128,
+}
+
 #[derive(Clone)]
 pub enum Wallet {
     Evm(EvmWallet),

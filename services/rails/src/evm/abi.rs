@@ -10,6 +10,7 @@ sol! {
     // ERC-20
     event Transfer(address indexed from, address indexed to, uint256 value);
     function balanceOf(address holder) returns (uint256);
+    function decimals() returns (uint8);
     function allowance(address holder, address spender) returns (uint256);
     function approve(address spender, uint256 value) returns (bool);
     function transfer(address to, uint256 value) returns (bool);

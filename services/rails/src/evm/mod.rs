@@ -1,6 +1,7 @@
 //! Ethereum and the chains that share its API.
 
 pub(crate) mod abi;
+mod history;
 pub(crate) mod node;
 mod payer;
 pub(crate) mod preset;

@@ -6,8 +6,8 @@ use assize_protocol::payment::{Address, Rail, TxReference};
 use assize_wire::{Bytes, Hash};
 use monero_rpc::{TransferOptions, TransferPriority, WalletClient};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::json;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::daemon::Daemon;
@@ -155,6 +155,15 @@ impl MoneroWallet {
         let incoming =
             transfers.iter().filter(|transfer| transfer.kind == "in" && transfer.address == address);
         Ok(incoming.map(|transfer| u128::from(transfer.amount)).sum())
+    }
+
+    pub(super) async fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> Result<T, Unavailable> {
+        let _open = self.open_and_refresh().await?;
+        self.0.server.call(method, params).await
     }
 
     fn recipient_of(&self, order: &Order) -> Result<monero::Address, RailError> {
