@@ -3,8 +3,10 @@
 pub mod files;
 pub mod key;
 mod kya;
+pub mod mint;
 pub mod terminal;
 mod trace;
+pub mod wallet;
 
 use std::process::ExitCode;
 
@@ -17,6 +19,12 @@ enum Cli {
     /// Make, back up, restore and inspect a principal seed
     #[command(subcommand)]
     Key(key::Command),
+    /// Show, move and disclose the funds of a seed's wallets
+    #[command(subcommand)]
+    Wallet(wallet::Command),
+    /// Make the mint's key before witnesses, and run the mint
+    #[command(subcommand)]
+    Mint(mint::Command),
     /// Make and verify TRACE tokens, holder proofs and decision receipts
     #[command(subcommand)]
     Trace(trace::Command),
@@ -29,6 +37,8 @@ enum Cli {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse() {
         Cli::Key(command) => key::run(command),
+        Cli::Wallet(command) => wallet::run(command),
+        Cli::Mint(command) => mint::run(command),
         Cli::Trace(command) => trace::run(command),
         Cli::Kya(command) => kya::run(command),
     };

@@ -1,4 +1,11 @@
 //! `assize key`, `assize wallet` and `assize mint`, run as an operator runs them.
 
+mod ceremony;
 mod desk;
 mod key;
+mod mint;
+mod monero;
+mod obtain;
+mod usdc;
+mod wallet;
+mod works;
