@@ -104,6 +104,7 @@ impl World {
     /// Everyone leaves and withdraws all, and governance spends the treasury. The signed claims must
     /// then add up to every token that was ever deposited.
     pub fn assert_everyone_can_cash_out(&mut self) {
+        self.settle();
         let treasury = Amount::new(self.held(Account::Treasury));
         if treasury > Amount::ZERO {
             self.govern(Decision::Spend { to: public(GOVERNORS[0]), amount: treasury }).unwrap();
