@@ -8,6 +8,7 @@ mod findings;
 mod handovers;
 #[path = "../harness/mod.rs"]
 mod harness;
+mod log;
 mod money;
 mod pool;
 mod refusals;
