@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use assize_credential::{Residue, submission::Submission};
 use assize_wire::Wire;
-use sqlx::{PgPool, postgres::PgPoolOptions};
+use sqlx::{Connection, PgConnection, PgPool, postgres::PgPoolOptions};
 
 use super::Denial;
 
@@ -16,13 +16,17 @@ pub(super) struct Table(PgPool);
 
 impl Table {
     pub async fn open(url: &str) -> sqlx::Result<Self> {
+        // A pool would report only that it timed out, and not why.
+        let connecting = tokio::time::timeout(CONNECTION_TIMEOUT, PgConnection::connect(url));
+        let mut connection = connecting.await.map_err(std::io::Error::from)??;
+        assize_migrations::MINT_MIGRATOR.run(&mut connection).await?;
+        connection.close().await?;
+
         let options =
             PgPoolOptions::new().acquire_timeout(CONNECTION_TIMEOUT).after_connect(|connection, _| {
                 Box::pin(async move { sqlx::query(DURABLE_COMMITS).execute(connection).await.map(drop) })
             });
-        let pool = options.connect(url).await?;
-        assize_migrations::MINT_MIGRATOR.run(&pool).await?;
-        Ok(Self(pool))
+        options.connect_lazy(url).map(Self)
     }
 
     /// The signature that this very submission got. Refuses it if another has its fee or its token.
