@@ -39,12 +39,22 @@ impl Pending {
     }
 
     /// Broadcasts it. After a failure the file stays, unless the transfer can never succeed.
-    pub async fn send(&self, wallet: &Wallet, path: &Path) -> Result<(Hash, Option<Payment>)> {
+    pub async fn send(
+        &self,
+        wallet: &Wallet,
+        path: &Path,
+        is_first_try: bool,
+    ) -> Result<(Hash, Option<Payment>)> {
         match self.broadcast(wallet).await {
             Ok(sent) => Ok(sent),
             Err(error @ (RailError::Superseded | RailError::Reverted(_))) => {
                 fs::remove_file(path)?;
                 bail!("nothing was paid: {error}")
+            }
+            // Kept, it would block the very transfer that brings the gas. The next one takes its nonce.
+            Err(error @ RailError::InsufficientFunds(_)) if is_first_try => {
+                fs::remove_file(path)?;
+                bail!("nothing was paid, for lack of gas: {error}")
             }
             Err(error) => {
                 bail!("the transfer may have gone out, so finish it with `assize wallet resume`: {error}")

@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use assize_protocol::keys::PrincipalSeed;
 use assize_protocol::{Amount, payment::Address};
-use assize_rails::{Order, Wallet};
+use assize_rails::{Order, Payment, Wallet};
 use assize_wire::{Bytes, Hash};
 use serde_json::json;
 
@@ -121,7 +121,8 @@ impl Send {
         let pending =
             Pending { from, sender: wallet.address(), rail, summary: summary.as_str().into(), transfer };
         pending.store(&path)?;
-        self.spender.finish(&pending, &wallet).await
+        let sent = pending.send(&wallet, &path, true).await?;
+        self.spender.finish(&pending, sent)
     }
 
     fn recipient(&self, chain: &Chain, seed: &PrincipalSeed) -> Result<Address> {
@@ -158,7 +159,7 @@ impl Resume {
             chain.with_context(|| format!("the transfer needs a node for {}", rail_name(&pending.rail)))?;
         let wallet = chain.wallet(&pending.from.of(&self.spender.key.unlock()?))?;
         ensure!(wallet.address() == pending.sender, "the transfer in {} is another seed's", path.display());
-        self.spender.finish(&pending, &wallet).await
+        self.spender.finish(&pending, pending.send(&wallet, &path, false).await?)
     }
 }
 
@@ -167,9 +168,8 @@ impl Spender {
         self.pending.clone().unwrap_or_else(|| self.key.key.with_added_extension("pending"))
     }
 
-    async fn finish(&self, pending: &Pending, wallet: &Wallet) -> Result<()> {
+    fn finish(&self, pending: &Pending, (tx, payment): (Hash, Option<Payment>)) -> Result<()> {
         let path = self.pending_file();
-        let (tx, payment) = pending.send(wallet, &path).await?;
         let mut report = json!({ "sent": pending.summary, "tx": tx });
         if let (WalletName::Agent(_), Some(payment)) = (pending.from, payment) {
             report["commitment"] = json!(Bytes::of(&payment.commitment));

@@ -55,8 +55,13 @@ async fn funds_go_from_funding_to_an_agent_and_on_to_a_sub_agent() -> Result<()>
     let pay =
         format!("wallet pay {OWN} --agent 3 --to {STRANGER} --amount 0.000001 --purchase {purchase} --yes");
     desk.assert_fails(&pay, "agent:3 has no gas");
+    desk.json(&format!("wallet send {OWN} --from funding --to agent:3 --amount 0.000000001 --gas --yes"));
+    desk.assert_fails(&pay, "for lack of gas");
     desk.json(&format!("wallet send {OWN} --from funding --to agent:3 --amount 0.25 --gas --yes"));
-    assert_eq!(desk.json(&format!("wallet show agent:3 {OWN}"))["agent:3"]["usdc:31337"]["gas"], "0.25");
+    assert_eq!(
+        desk.json(&format!("wallet show agent:3 {OWN}"))["agent:3"]["usdc:31337"]["gas"],
+        "0.250000001"
+    );
 
     let paid = desk.json(&pay);
     let shown = desk.json(&format!("wallet show funding agent:3 {OWN}"));
