@@ -135,7 +135,16 @@ fn a_replica_with_more_than_a_tick_can_carry_holds_its_time_until_all_is_in() {
             assert_eq!(world.relay(&ruling), 5);
         }
     }
-    world.pass(200);
+    // All five plan on the same log, so each tick leaves out the same rulings.
+    world.now += 200;
+    let (log, now) = (world.court.clone(), world.now);
+    for replica in 0..5 {
+        let tick = world.replicas[replica].tick(&log, log.size(), now, &world.chain);
+        world.submit(tick.unwrap()).unwrap();
+    }
+    assert_eq!(world.globals().clock, now - 200);
+    world.settle();
+    assert_eq!(world.globals().clock, now);
     assert!(cases.iter().all(|case| world.round(*case).seats.iter().all(|seat| seat.vote.is_some())));
 }
 
