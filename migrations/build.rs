@@ -1,4 +1,5 @@
 fn main() {
     // The macro sees a changed migration by itself, but not a new one.
+    println!("cargo:rerun-if-changed=log");
     println!("cargo:rerun-if-changed=mint");
 }

@@ -64,12 +64,19 @@ impl Lineage {
     }
 }
 
+/// How much of the registry a client holds, so that it is sent only what has changed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Wire)]
+pub struct RegistryCursor {
+    pub snapshot: Hash,
+    pub changes: u64,
+}
+
 /// An overlay with what a client lacks to use it.
 #[derive(Debug, Clone, PartialEq, Eq, Wire)]
 pub struct RegistryUpdate {
     pub overlay: Cosigned<EmergencyOverlay>,
     pub snapshot: SnapshotBody,
-    /// From [`Registry::resume_from`] up to the overlay's position.
+    /// From the client's cursor, or else from the snapshot, up to the overlay's position.
     pub changes: Vec<StandingChange>,
 }
 
@@ -85,7 +92,7 @@ pub struct Registry {
 
 impl Registry {
     /// Where the changes in an update to `snapshot` must start, for a client that holds `held`.
-    pub fn resume_from(held: Option<&Self>, snapshot: &SnapshotBody) -> FeedPosition {
+    fn resume_from(held: Option<&Self>, snapshot: &SnapshotBody) -> FeedPosition {
         held.filter(|held| held.snapshot == *snapshot).map_or(snapshot.feed, |held| held.overlay.body().feed)
     }
 
@@ -117,6 +124,10 @@ impl Registry {
         changed.extend(changes.iter().map(|change| (revocation_tag(&change.agent), change.standing)));
         *held = Some(Self { overlay, snapshot, changed, validity });
         Ok(())
+    }
+
+    pub fn cursor(&self) -> RegistryCursor {
+        RegistryCursor { snapshot: self.overlay.body().snapshot, changes: self.overlay.body().feed.changes }
     }
 
     pub fn overlay(&self) -> &Cosigned<EmergencyOverlay> {

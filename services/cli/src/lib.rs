@@ -1,13 +1,19 @@
 //! The `assize` command line. Each subcommand lives in a module of its own.
 
+mod demo;
+mod dev;
+mod explain;
 pub mod files;
 pub mod key;
 mod kya;
 pub mod mint;
+mod serve;
 pub mod terminal;
 mod trace;
 pub mod wallet;
+mod wire;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -16,6 +22,18 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "assize", version)]
 enum Cli {
+    /// Run one case from purchase to payout, on a network of real processes on this machine
+    Demo(demo::Args),
+    /// Start a development network on this machine, and leave it running
+    Dev(dev::Args),
+    /// Tell what a tally would mean, offline
+    Explain(explain::Args),
+    /// Run a court node
+    #[command(subcommand)]
+    Court(serve::Command),
+    /// Run a replica
+    #[command(subcommand)]
+    Replica(serve::Command),
     /// Make, back up, restore and inspect a principal seed
     #[command(subcommand)]
     Key(key::Command),
@@ -31,19 +49,36 @@ enum Cli {
     /// Make and verify KYA mandates, decisions, chains and evidence packs
     #[command(subcommand)]
     Kya(kya::Command),
+    /// Read canonical bytes
+    #[command(subcommand)]
+    Wire(wire::Command),
+    /// Print the court's GraphQL schema
+    Schema,
 }
 
 /// Runs the command line on this process's arguments.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse() {
+        Cli::Demo(args) => demo::run(args),
+        Cli::Dev(args) => dev::run(args),
+        Cli::Explain(args) => explain::run(args),
+        Cli::Court(command) => serve::court(command),
+        Cli::Replica(command) => serve::replica(command),
         Cli::Key(command) => key::run(command),
         Cli::Wallet(command) => wallet::run(command),
         Cli::Mint(command) => mint::run(command),
         Cli::Trace(command) => trace::run(command),
         Cli::Kya(command) => kya::run(command),
+        Cli::Wire(command) => wire::run(command),
+        Cli::Schema => print_schema(),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {}", terminal::escape(&format!("{error:#}")));
         ExitCode::from(2)
     })
+}
+
+fn print_schema() -> anyhow::Result<ExitCode> {
+    std::io::stdout().write_all(assize_graphql::sdl().as_bytes())?;
+    Ok(ExitCode::SUCCESS)
 }

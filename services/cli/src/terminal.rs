@@ -22,6 +22,11 @@ pub fn escape(text: &str) -> String {
     escaped
 }
 
+/// A variant's name in JSON, as words.
+pub fn name_of(variant: impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().replace('_', " ")
+}
+
 pub fn print_line(line: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{}", escape(&line.to_string()))
 }

@@ -1,0 +1,115 @@
+//! The limits on an operation, checked before the library spends time on it, over HTTP and WebSocket alike.
+
+use std::sync::Arc;
+
+use async_graphql::parser::types::{ExecutableDocument, Selection, SelectionSet};
+use async_graphql::{Data, Executor, Pos, Request, Response};
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+
+use crate::Schema;
+use crate::error::ApiError;
+
+/// The standard introspection query is the largest and deepest in real use.
+const MAX_QUERY_BYTES: usize = 16 << 10;
+pub const MAX_DEPTH: usize = 16;
+pub const MAX_DIRECTIVES: usize = 4;
+/// Fields and spreads, with each fragment counted as often as it is used.
+const MAX_SELECTIONS: usize = 500;
+/// Fields at the top of an operation, each of which may go to the database.
+const MAX_ROOT_FIELDS: usize = 32;
+/// The parser recurses on brackets, so they are counted before it runs.
+const MAX_BRACKETS: usize = 256;
+/// A field costs 1, times the size of each page that it is in.
+pub const MAX_COST: usize = 20_000;
+/// The cost of a field that reads documents or asks a chain node.
+pub const HEAVY: usize = 5_000;
+
+#[derive(Clone)]
+pub struct Gate(pub Schema);
+
+pub fn refusal(error: ApiError) -> Response {
+    Response::from_errors(vec![async_graphql::Error::from(error).into_server_error(Pos::default())])
+}
+
+fn too_large(what: &str, limit: usize) -> ApiError {
+    ApiError::new("too_large", format_args!("the query has too many {what}: the limit is {limit}"))
+}
+
+/// Counts down `budget` through `set`, and gives how many fields it has at its own level. It stops at
+/// zero, so neither a cycle of fragments nor their doubling can take long.
+fn spend(document: &ExecutableDocument, set: &SelectionSet, budget: &mut usize) -> Option<usize> {
+    set.items.iter().try_fold(0, |fields, selection| {
+        *budget = budget.checked_sub(1)?;
+        Some(
+            fields
+                + match &selection.node {
+                    Selection::Field(field) => {
+                        spend(document, &field.node.selection_set.node, budget).map(|_| 1)?
+                    }
+                    Selection::InlineFragment(inline) => {
+                        spend(document, &inline.node.selection_set.node, budget)?
+                    }
+                    Selection::FragmentSpread(spread) => {
+                        match document.fragments.get(&spread.node.fragment_name.node) {
+                            Some(fragment) => spend(document, &fragment.node.selection_set.node, budget)?,
+                            None => 0,
+                        }
+                    }
+                },
+        )
+    })
+}
+
+fn admit(request: &mut Request) -> Result<(), ApiError> {
+    if request.query.len() > MAX_QUERY_BYTES {
+        return Err(too_large("bytes (pass documents as variables)", MAX_QUERY_BYTES));
+    }
+    if request.query.bytes().filter(|byte| b"{[".contains(byte)).count() > MAX_BRACKETS {
+        return Err(too_large("opening brackets", MAX_BRACKETS));
+    }
+    let document = request.parsed_query().map_err(|error| ApiError::new("bad_query", error.message))?;
+    let mut budget = MAX_SELECTIONS;
+    for (_, operation) in document.operations.iter() {
+        let roots = spend(document, &operation.node.selection_set.node, &mut budget)
+            .ok_or_else(|| too_large("fields", MAX_SELECTIONS))?;
+        if roots > MAX_ROOT_FIELDS {
+            return Err(too_large("top-level fields", MAX_ROOT_FIELDS));
+        }
+    }
+    // The library also walks the fragments that no operation uses.
+    let mut budget = MAX_SELECTIONS * 4;
+    let walked = document
+        .fragments
+        .values()
+        .try_for_each(|fragment| spend(document, &fragment.node.selection_set.node, &mut budget).map(drop));
+    walked.ok_or_else(|| too_large("fields", MAX_SELECTIONS))
+}
+
+/// The library's own errors, about the query's shape or its arguments, get a code too.
+fn with_codes(mut response: Response) -> Response {
+    for error in response.errors.iter_mut().filter(|error| error.extensions.is_none()) {
+        error.extensions.get_or_insert_default().set("code", "bad_query");
+    }
+    response
+}
+
+impl Executor for Gate {
+    async fn execute(&self, mut request: Request) -> Response {
+        match admit(&mut request) {
+            Ok(()) => with_codes(self.0.execute(request).await),
+            Err(error) => refusal(error),
+        }
+    }
+
+    fn execute_stream(
+        &self,
+        mut request: Request,
+        session: Option<Arc<Data>>,
+    ) -> BoxStream<'static, Response> {
+        match admit(&mut request) {
+            Ok(()) => Executor::execute_stream(&self.0, request, session).map(with_codes).boxed(),
+            Err(error) => stream::iter([refusal(error)]).boxed(),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The HTTP server.
+
+use std::io;
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use actix_web::dev::Server;
+use actix_web::http::header::AUTHORIZATION;
+use actix_web::{App, HttpRequest, HttpResponse, HttpServer, web};
+use assize_court::evidence::MAX_DOCUMENT_BYTES;
+use assize_node::Court;
+use async_graphql::{Executor, Request};
+
+use crate::error::ApiError;
+use crate::gate::{Gate, refusal};
+use crate::query::BearerToken;
+use crate::{schema, websocket};
+
+/// The largest document in hex, with room for the rest of its request.
+const MAX_BODY_BYTES: usize = 2 * MAX_DOCUMENT_BYTES + (64 << 10);
+
+/// Serves `/graphql`, and `/ready`, which answers 200 while the node takes commands.
+pub fn serve(court: Arc<Court>, listener: TcpListener) -> io::Result<Server> {
+    let gate = web::Data::new(Gate(schema().data(court.clone()).finish()));
+    let court = web::Data::from(court);
+    let app = move || {
+        App::new()
+            .app_data(gate.clone())
+            .app_data(court.clone())
+            .service(web::resource("/graphql").post(execute).get(websocket::upgrade))
+            .route("/ready", web::get().to(ready))
+    };
+    Ok(HttpServer::new(app).tcp_nodelay(true).shutdown_timeout(2).listen(listener)?.run())
+}
+
+async fn ready(court: web::Data<Court>) -> HttpResponse {
+    if court.is_writing() {
+        HttpResponse::Ok().body("ready\n")
+    } else {
+        HttpResponse::ServiceUnavailable().body("recovering\n")
+    }
+}
+
+async fn execute(
+    gate: web::Data<Gate>,
+    http: HttpRequest,
+    body: web::Payload,
+) -> actix_web::Result<HttpResponse> {
+    let Ok(body) = body.to_bytes_limited(MAX_BODY_BYTES).await else {
+        let error = ApiError::new("too_large", format_args!("a request has at most {MAX_BODY_BYTES} bytes"));
+        return Ok(HttpResponse::PayloadTooLarge().json(refusal(error)));
+    };
+    let mut request: Request = match serde_json::from_slice(&body?) {
+        Ok(request) => request,
+        Err(error) => {
+            let error = ApiError::new(
+                "bad_request",
+                format_args!("the body is not one GraphQL request in JSON: {error}"),
+            );
+            return Ok(HttpResponse::BadRequest().json(refusal(error)));
+        }
+    };
+    if let Some((_, token)) =
+        http.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '))
+    {
+        request = request.data(BearerToken(assize_wire::parse_hex(token).unwrap_or_default()));
+    }
+    Ok(HttpResponse::Ok().json(gate.execute(request).await))
+}

@@ -1,0 +1,103 @@
+//! `graphql-transport-ws`. Items are made only as fast as the peer reads them, and one that stops
+//! reading is dropped.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use actix_ws::{AggregatedMessage, AggregatedMessageStream, CloseReason, Session};
+use async_graphql::http::{WebSocket, WebSocketProtocols, WsMessage};
+use async_graphql::{Data, Executor, Request, Response};
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, interval_at, timeout};
+
+use crate::error::ApiError;
+use crate::gate::{Gate, refusal};
+
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+const MAX_SUBSCRIPTIONS: usize = 32;
+const PING_INTERVAL: Duration = Duration::from_secs(10);
+/// How long a peer may leave a message unread, or a ping unanswered.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub async fn upgrade(
+    gate: web::Data<Gate>,
+    request: HttpRequest,
+    body: web::Payload,
+) -> actix_web::Result<HttpResponse> {
+    let protocol = WebSocketProtocols::GraphQLWS.sec_websocket_protocol();
+    let (response, session, frames) = actix_ws::handle_with_protocols(&request, body, &[protocol])?;
+    let frames = frames
+        .max_frame_size(MAX_MESSAGE_BYTES)
+        .aggregate_continuations()
+        .max_continuation_size(MAX_MESSAGE_BYTES);
+    let connection =
+        Connection { gate: Gate::clone(&gate), slots: Arc::new(Semaphore::new(MAX_SUBSCRIPTIONS)) };
+    actix_web::rt::spawn(converse(connection, session, frames));
+    Ok(response)
+}
+
+/// The peer's text messages, until it closes or falls silent.
+fn texts(session: Session, frames: AggregatedMessageStream) -> impl Stream<Item = web::Bytes> {
+    stream::unfold((session, frames), async |(mut session, mut frames)| {
+        loop {
+            match timeout(PATIENCE, frames.recv()).await.ok()??.ok()? {
+                AggregatedMessage::Text(text) => return Some((text.into_bytes(), (session, frames))),
+                AggregatedMessage::Ping(bytes) => session.pong(&bytes).await.ok()?,
+                AggregatedMessage::Pong(_) => {}
+                AggregatedMessage::Binary(_) | AggregatedMessage::Close(_) => return None,
+            }
+        }
+    })
+}
+
+async fn converse(connection: Connection, mut session: Session, frames: AggregatedMessageStream) {
+    let mut replies =
+        pin!(WebSocket::new(connection, texts(session.clone(), frames), WebSocketProtocols::GraphQLWS));
+    let mut pings = interval_at(Instant::now() + PING_INTERVAL, PING_INTERVAL);
+    let reason = loop {
+        let sent = tokio::select! {
+            reply = replies.next() => match reply {
+                Some(WsMessage::Text(text)) => timeout(PATIENCE, session.text(text)).await,
+                Some(WsMessage::Close(code, text)) => break Some(CloseReason { code: code.into(), description: Some(text) }),
+                None => break None,
+            },
+            _ = pings.tick() => timeout(PATIENCE, session.ping(b"")).await,
+        };
+        if !matches!(sent, Ok(Ok(()))) {
+            return tracing::debug!("dropped a subscriber that stopped reading");
+        }
+    };
+    drop(timeout(PATIENCE, session.close(reason)).await);
+}
+
+#[derive(Clone)]
+struct Connection {
+    gate: Gate,
+    slots: Arc<Semaphore>,
+}
+
+impl Executor for Connection {
+    async fn execute(&self, request: Request) -> Response {
+        self.gate.execute(request).await
+    }
+
+    fn execute_stream(&self, request: Request, session: Option<Arc<Data>>) -> BoxStream<'static, Response> {
+        let Ok(slot) = self.slots.clone().try_acquire_owned() else {
+            let error = ApiError::new(
+                "too_large",
+                format_args!("a connection has at most {MAX_SUBSCRIPTIONS} operations at once"),
+            );
+            return stream::iter([refusal(error)]).boxed();
+        };
+        self.gate
+            .execute_stream(request, session)
+            .inspect(move |_| {
+                let _held = &slot;
+            })
+            .boxed()
+    }
+}

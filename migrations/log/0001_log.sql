@@ -1,0 +1,82 @@
+-- Values are canonical bytes throughout, so that what is stored is what was signed and hashed.
+
+-- One row. A writer locks it, which makes PostgreSQL the only arbiter among court nodes.
+CREATE TABLE head (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    network bytea NOT NULL,
+    frontier bytea NOT NULL,
+    -- The overlay of the latest signing point.
+    overlay bytea
+) WITH (fillfactor = 10);
+
+-- One row: the latest overlay that a quorum of replicas signed, and the size of the log that it covers.
+CREATE TABLE cosigned (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    size bigint NOT NULL,
+    overlay bytea
+) WITH (fillfactor = 10);
+INSERT INTO cosigned (size) VALUES (1);
+
+CREATE TABLE entries (
+    index bigint PRIMARY KEY CHECK (index >= 0),
+    entry bytea NOT NULL,
+    -- The hash of each perfect Merkle subtree that ends with this entry, from the leaf up.
+    hashes bytea NOT NULL
+);
+-- Signatures and ciphertext do not compress.
+ALTER TABLE entries ALTER entry SET STORAGE EXTERNAL;
+
+CREATE TABLE set_aside (
+    index bigint NOT NULL,
+    entry bytea NOT NULL,
+    set_aside_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE FUNCTION guard_entries() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'DELETE' AND current_setting('assize.recovering', true) = 'on' THEN
+        IF OLD.index >= (SELECT size FROM cosigned) THEN
+            INSERT INTO set_aside (index, entry) VALUES (OLD.index, OLD.entry);
+            RETURN OLD;
+        END IF;
+    END IF;
+    RAISE 'the log is append-only: only recovery may set aside a tail, and only one that was never cosigned';
+END $$;
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE ON entries FOR EACH ROW EXECUTE FUNCTION guard_entries();
+CREATE TRIGGER never_emptied BEFORE TRUNCATE ON entries EXECUTE FUNCTION guard_entries();
+
+-- The next three tables follow from the log, and can be rebuilt from it.
+CREATE TABLE state (
+    key bytea PRIMARY KEY,
+    value bytea NOT NULL
+) WITH (fillfactor = 70);
+
+-- Where each command was applied, and the size of the checkpoint in its first receipt.
+CREATE TABLE commands (
+    id bytea PRIMARY KEY,
+    entry bigint NOT NULL,
+    checkpoint bigint NOT NULL
+);
+
+CREATE TABLE topics (
+    topic bytea,
+    entry bigint,
+    PRIMARY KEY (topic, entry)
+);
+
+-- A court's evidence, encrypted.
+CREATE TABLE documents (
+    case_id bigint,
+    digest bytea,
+    sealed bytea NOT NULL,
+    PRIMARY KEY (case_id, digest)
+);
+ALTER TABLE documents ALTER sealed SET STORAGE EXTERNAL;
+
+-- What a replica must remember beside the log: its last tick, what it relays, and proofs of forks.
+CREATE TABLE notes (
+    kind text,
+    key bytea,
+    value bytea NOT NULL,
+    PRIMARY KEY (kind, key)
+);

@@ -1,0 +1,177 @@
+//! Before it writes, a node makes sure that its log holds everything that a quorum may have signed.
+
+use std::collections::BTreeSet;
+
+use assize_client::now;
+use assize_client::replica::{GetConsistency, GetEntries, HandOverTail, ReplicaClient};
+use assize_court::replica::{CourtStart, Tail, choose_history};
+use assize_protocol::overlay::Checkpoint;
+use assize_store::{Appender, StoreError, verify_entries};
+use assize_wire::Hash;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+
+use crate::{Court, CourtError, Result};
+
+/// The tails that replicas have handed over, and which history is a proven prefix of which, by root.
+#[derive(Default)]
+struct Survey {
+    tails: Vec<(ReplicaClient, Checkpoint)>,
+    prefixes: BTreeSet<(Hash, Hash)>,
+}
+
+impl Survey {
+    fn is_prefix(&self, old: &Checkpoint, new: &Checkpoint) -> bool {
+        old == new || self.prefixes.contains(&(old.root, new.root))
+    }
+
+    async fn ask_if_prefix(&mut self, old: &Checkpoint, (holder, new): &(ReplicaClient, Checkpoint)) {
+        if old.size < new.size
+            && !self.is_prefix(old, new)
+            && let Ok(proof) = holder.call(&GetConsistency { old: old.size, new: new.size }).await
+            && proof.shows_prefix(old, new) == Some(true)
+        {
+            self.prefixes.insert((old.root, new.root));
+        }
+    }
+}
+
+impl Court {
+    #[tracing::instrument(skip_all)]
+    pub(crate) async fn recover(&self, appender: &mut Appender) -> Result<()> {
+        loop {
+            self.refresh().await?;
+            let (survey, own, chosen) = self.survey().await?;
+            if chosen == own {
+                *self.last_page.lock().await = None;
+                tracing::info!(size = own.size, "a quorum of replicas can follow this log");
+                return Ok(());
+            }
+            // Going round again covers a change of replicas among the recovered entries.
+            tracing::warn!(own = own.size, replicas = chosen.size, "taking the log from the replicas");
+            self.adopt(appender, &survey, own, chosen).await?;
+        }
+    }
+
+    /// Asks for tails until there is a history that a quorum can go on with. Gives this log and that history.
+    async fn survey(&self) -> Result<(Survey, Checkpoint, Checkpoint)> {
+        let lineage = self.lineage();
+        let call = &HandOverTail {
+            start: self.signing_key()?.sign(CourtStart { network: self.store.network(), time: now() }),
+        };
+        let ask = async |replica: ReplicaClient| (replica.call(call).await, replica);
+        let mut answers: FuturesUnordered<_> =
+            self.replicas.of(lineage.current()).into_iter().map(ask).collect();
+
+        let mut survey = Survey::default();
+        while let Some((answer, replica)) = answers.next().await {
+            let tail = match answer {
+                Ok(tail) => self.checkpoint_of(tail).await?,
+                Err(error) => {
+                    tracing::debug!(replica = replica.url(), %error, "no tail");
+                    None
+                }
+            };
+            let Some(tail) = tail else { continue };
+            let newest = (replica, tail);
+            for earlier in survey.tails.clone() {
+                survey.ask_if_prefix(&earlier.1, &newest).await;
+                survey.ask_if_prefix(&tail, &earlier).await;
+            }
+            survey.tails.push(newest);
+
+            // Read after the tails, since another node may be writing all the while.
+            let own = self.store.head().await?.checkpoint;
+            for held in survey.tails.clone() {
+                if self.store.contains(&held.1).await? {
+                    survey.prefixes.insert((held.1.root, own.root));
+                } else {
+                    survey.ask_if_prefix(&own, &held).await;
+                }
+            }
+            let tails: Vec<_> = survey.tails.iter().map(|(_, tail)| *tail).collect();
+            if let Some(chosen) =
+                choose_history(own, &tails, lineage.current().quorum(), |old, new| survey.is_prefix(old, new))
+            {
+                return Ok((survey, own, chosen));
+            }
+        }
+        Err(CourtError::Setup(format!(
+            "{} replicas have handed over their tails, and no quorum of them agrees",
+            survey.tails.len()
+        )))
+    }
+
+    /// `None` unless this court or a quorum signed the tail.
+    async fn checkpoint_of(&self, tail: Tail) -> Result<Option<Checkpoint>> {
+        let lineage = self.lineage();
+        let checkpoint = match tail {
+            Tail::Genesis => Some(self.store.checkpoint_at(1).await?),
+            Tail::Cosigned(overlay) => {
+                lineage.check_overlay(&overlay).ok().map(|()| overlay.body().checkpoint)
+            }
+            Tail::Signed(signed) => {
+                // A replica that is behind may hold a checkpoint by a key that has since been handed over.
+                let is_ours = self.keys.iter().any(|secrets| secrets.key.public() == signed.signer())
+                    && signed.is_valid();
+                (is_ours || self.store.contains(signed.body()).await?).then_some(*signed.body())
+            }
+        };
+        Ok(checkpoint.filter(|checkpoint| checkpoint.network == self.store.network()))
+    }
+
+    async fn adopt(
+        &self,
+        appender: &mut Appender,
+        survey: &Survey,
+        own: Checkpoint,
+        chosen: Checkpoint,
+    ) -> Result<()> {
+        let mut fault = CourtError::Recovering;
+        for (source, _) in survey.tails.iter().filter(|(_, tail)| *tail == chosen) {
+            match self.adopt_from(appender, source, own, chosen, survey.is_prefix(&own, &chosen)).await {
+                Ok(()) => return Ok(()),
+                Err(error) => fault = error,
+            }
+        }
+        Err(fault)
+    }
+
+    /// One transaction, which commits only if running the entries again ends at the chosen root.
+    async fn adopt_from(
+        &self,
+        appender: &mut Appender,
+        source: &ReplicaClient,
+        own: Checkpoint,
+        chosen: Checkpoint,
+        extends_own: bool,
+    ) -> Result<()> {
+        let head = self.store.head().await?;
+        if head.checkpoint != own {
+            return Err(CourtError::Recovering);
+        }
+        let mut batch = if extends_own {
+            appender.begin().await?
+        } else {
+            appender.rebuild(&self.genesis, head.cosigned_size).await?
+        };
+        while batch.size() < chosen.size {
+            let page =
+                source.call(&GetEntries { start: batch.size(), end: chosen.size }).await.unwrap_or_default();
+            if page.is_empty() {
+                return Err(CourtError::Setup(format!("{} did not send its entries", source.url())));
+            }
+            batch.replay(&verify_entries(batch.size(), page).await?).await?;
+            batch.spill().await?;
+        }
+        if batch.checkpoint() != chosen {
+            return Err(StoreError::Damaged(format!(
+                "the entries from {} are not those of its tail",
+                source.url()
+            ))
+            .into());
+        }
+        batch.commit().await?;
+        Ok(())
+    }
+}

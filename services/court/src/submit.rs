@@ -1,0 +1,102 @@
+//! From a caller's command to its receipt. Signatures and chains are checked before any lock is taken.
+
+use std::time::Duration;
+
+use assize_client::{now, random};
+use assize_court::Refusal;
+use assize_court::command::{Action, Command, Nonce};
+use assize_court::evidence::Document;
+use assize_court::log::Receipt;
+use assize_court::verified::Verified;
+use assize_wire::{Hash, Signed, Tag};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use crate::sealing::Sealed;
+use crate::writer::Job;
+use crate::{Court, CourtError, Result};
+
+/// How long a caller waits for a writer that is recovering, and then for its batch.
+const RECOVERY_PATIENCE: Duration = Duration::from_secs(2);
+const WRITE_PATIENCE: Duration = Duration::from_secs(20);
+const OWN_COMMAND_LIFETIME: u64 = 3_600;
+
+impl Court {
+    /// Applies a command, with the canonical bytes of the document that it names, if it names one.
+    /// A command that was accepted before gets its first receipt, whatever has happened since.
+    #[tracing::instrument(level = "debug", skip_all, fields(signer = %signed.signer()))]
+    pub async fn submit(&self, signed: Signed<Command>, document: Option<&[u8]>) -> Result<Receipt> {
+        let command = Verified::new(signed)?;
+        let (id, case) = (command.id(), command.action().case());
+        let error = match self.submit_new(command, document).await {
+            Err(error @ (CourtError::Refused(_) | CourtError::Inadmissible(_) | CourtError::Erased)) => error,
+            outcome => return outcome,
+        };
+        // The rules refuse every repeat, so only a refusal needs this look-up.
+        let receipt = self.receipt_of(id).await?.ok_or(error)?;
+        if let Some((case, document)) = case.zip(document) {
+            // A replica may have relayed the command first, without its document.
+            match self.upload(case, document).await {
+                Err(CourtError::Erased) => {}
+                uploaded => drop(uploaded?),
+            }
+        }
+        Ok(receipt)
+    }
+
+    async fn submit_new(&self, command: Verified, bytes: Option<&[u8]>) -> Result<Receipt> {
+        if command.signed().body().network != self.store.network() {
+            return Err(Refusal::WrongNetwork.into());
+        }
+        let digest = bytes.map(|bytes| Tag::Document.hash(bytes));
+        if digest != command.action().document() {
+            return Err(CourtError::WrongDocument);
+        }
+        let mut sealed: Vec<_> =
+            digest.zip(bytes).map(|(digest, bytes)| self.sealer.seal(digest, bytes)).into_iter().collect();
+        let command = match (command.action(), bytes.map(Document::parse).transpose()?) {
+            (Action::File(filing), Some(Document::Report(report))) => {
+                let (admission, findings) = self.admit(&command, filing, &report).await?;
+                sealed.push(findings);
+                self.own_command(Action::Admit(admission))?
+            }
+            (Action::ClaimRefund { case, .. }, Some(Document::Refund { refund, .. })) => {
+                self.own_command(self.confirm_refund(&command, *case, &refund).await?)?
+            }
+            (Action::Ballot(_), Some(Document::SealedReasons { .. }))
+            | (
+                Action::AddDocument { .. } | Action::Appeal { .. } | Action::Rule(_),
+                Some(Document::Statement(_)),
+            )
+            | (_, None) => command,
+            _ => return Err(CourtError::WrongDocument),
+        };
+        self.write(command, sealed).await
+    }
+
+    pub(crate) fn own_command(&self, action: Action) -> Result<Verified> {
+        let expires_at = Some(now() + OWN_COMMAND_LIFETIME);
+        let command = Command { network: self.store.network(), nonce: Nonce(random()), expires_at, action };
+        Ok(Verified::new(self.signing_key()?.sign(command))?)
+    }
+
+    pub(crate) async fn write(&self, command: Verified, documents: Vec<Sealed>) -> Result<Receipt> {
+        if !self.is_writing() {
+            let recovered = async { self.writing.subscribe().wait_for(|writing| *writing).await.is_ok() };
+            timeout(RECOVERY_PATIENCE, recovered).await.map_err(|_| CourtError::Recovering)?;
+        }
+        let (reply, answer) = oneshot::channel();
+        self.queue.try_send(Job { command, documents, reply }).map_err(|_| CourtError::Busy)?;
+        match timeout(WRITE_PATIENCE, answer).await {
+            Ok(Ok(answer)) => Ok(answer?),
+            _ => Err(CourtError::Unconfirmed),
+        }
+    }
+
+    /// The first receipt of the command with this id, if it was applied.
+    pub async fn receipt_of(&self, command: Hash) -> Result<Option<Receipt>> {
+        let Some((index, size)) = self.store.find_command(command).await? else { return Ok(None) };
+        let checkpoint = self.signing_key()?.sign(self.store.checkpoint_at(size).await?);
+        Ok(Some(Receipt { inclusion: self.store.inclusion(index, size).await?, checkpoint }))
+    }
+}

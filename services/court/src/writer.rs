@@ -1,0 +1,111 @@
+//! The writer: it takes whatever commands are waiting, and answers each only after their commit.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use assize_court::Refusal;
+use assize_court::event::{CaseEvent, Event};
+use assize_court::log::{Entry, Receipt};
+use assize_court::verified::Verified;
+use assize_store::{Appender, StoreError};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::sealing::Sealed;
+use crate::{Court, CourtError, Result};
+
+const BATCH: usize = 1_024;
+const RETRY_AFTER: Duration = Duration::from_millis(200);
+
+pub(crate) struct Job {
+    pub command: Verified,
+    /// Stored in the command's own transaction, and only if it is accepted.
+    pub documents: Vec<Sealed>,
+    /// Dropped without an answer if the outcome is unknown.
+    pub reply: oneshot::Sender<Result<Receipt, Refusal>>,
+}
+
+pub(crate) async fn run(court: Arc<Court>, mut queue: mpsc::Receiver<Job>) {
+    let (mut appender, mut jobs) = (court.store.appender(), Vec::new());
+    loop {
+        court.writing.send_replace(false);
+        while let Err(error) = court.recover(&mut appender).await {
+            tracing::warn!(%error, "not writing yet");
+            tokio::time::sleep(RETRY_AFTER).await;
+        }
+        court.writing.send_replace(true);
+
+        // After any fault the database may be another one, with a shorter log, so recover again.
+        let mut least_size = 0;
+        loop {
+            tokio::select! {
+                biased;
+                () = court.must_recover.notified() => break,
+                _ = queue.recv_many(&mut jobs, BATCH) => {}
+            }
+            match write(&court, &mut appender, std::mem::take(&mut jobs), least_size).await {
+                Ok(size) => least_size = size,
+                Err(error) => {
+                    tracing::error!(%error, "a batch failed");
+                    break;
+                }
+            }
+        }
+    }
+}
+
+/// Gives the log's size after the batch.
+#[tracing::instrument(level = "debug", skip_all, fields(commands = jobs.len()))]
+async fn write(court: &Court, appender: &mut Appender, jobs: Vec<Job>, least_size: u64) -> Result<u64> {
+    let least_size = least_size.max(court.progress.borrow().size);
+    let mut batch = appender.begin().await?;
+    if batch.size() < least_size {
+        return Err(CourtError::Recovering);
+    }
+    batch.preload(&jobs.iter().map(|job| &job.command).collect::<Vec<_>>()).await?;
+
+    let mut answers = Vec::with_capacity(jobs.len());
+    for Job { command, documents, reply } in jobs {
+        match batch.apply(&command).await {
+            Ok(entry) => {
+                for Sealed { digest, bytes } in &documents {
+                    let case = command
+                        .action()
+                        .case()
+                        .or_else(|| case_of(&entry))
+                        .ok_or(CourtError::WrongDocument)?;
+                    batch.put_document(case, *digest, bytes).await?;
+                }
+                answers.push((reply, Ok(entry.index)));
+            }
+            Err(StoreError::Refused(refusal)) => answers.push((reply, Err(refusal))),
+            Err(fault) => return Err(fault.into()),
+        }
+    }
+    let checkpoint = batch.checkpoint();
+    let committed = batch.commit().await?;
+
+    if committed.overlays.last().is_some_and(|overlay| overlay.generation != court.lineage().generation()) {
+        court.refresh().await?;
+    }
+    let signed = court.signing_key()?.sign(checkpoint);
+    for (reply, answer) in answers {
+        let answer = match answer {
+            Ok(index) => Ok(Receipt {
+                inclusion: committed.inclusion(index).ok_or(CourtError::OutOfRange)?,
+                checkpoint: signed.clone(),
+            }),
+            Err(refusal) => Err(refusal),
+        };
+        // A caller that has hung up gets its receipt by sending the command again.
+        let _ = reply.send(answer);
+    }
+    Ok(checkpoint.size)
+}
+
+/// The case that the court's own word on a filing or a refund concerns.
+fn case_of(entry: &Entry) -> Option<u64> {
+    entry.events.iter().find_map(|event| match event {
+        Event::Case { case, what: CaseEvent::Filed { .. } | CaseEvent::DocumentAdded(_), .. } => Some(*case),
+        _ => None,
+    })
+}

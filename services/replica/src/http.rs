@@ -1,0 +1,112 @@
+//! The replica's HTTP interface, whose calls `assize_client::replica` defines.
+
+use std::io;
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use actix_web::dev::Server;
+use actix_web::{App, HttpResponse, HttpServer, Resource, web};
+use assize_client::Failure;
+use assize_client::replica::*;
+use assize_court::Refusal;
+use assize_store::StoreError;
+use assize_wire::Wire;
+
+use crate::{Replica, ReplicaError, Result, note};
+
+/// A page of signatures is the largest request.
+const MAX_BODY_BYTES: usize = 64 << 10;
+
+fn failure(error: ReplicaError) -> HttpResponse {
+    let (mut response, failure) = match error {
+        ReplicaError::Store(StoreError::Refused(refusal)) => (HttpResponse::BadRequest(), refusal.into()),
+        ReplicaError::Store(error @ StoreError::OutOfRange) => {
+            (HttpResponse::BadRequest(), Failure::new("out_of_range", error))
+        }
+        error => {
+            tracing::warn!(%error, "cannot answer a request");
+            (
+                HttpResponse::ServiceUnavailable(),
+                Failure::new(Failure::UNAVAILABLE, "the replica cannot answer now; try again"),
+            )
+        }
+    };
+    response.body(failure.encode())
+}
+
+/// Each call runs in a task of its own, so that a caller who hangs up cannot cut a write short.
+fn route<C, F>(replica: &Arc<Replica>, answer: fn(Arc<Replica>, C) -> F) -> Resource
+where
+    C: Call + 'static,
+    F: Future<Output = Result<C::Reply>> + 'static,
+{
+    let replica = replica.clone();
+    web::resource(C::PATH).post(move |body: web::Payload| {
+        let replica = replica.clone();
+        async move {
+            let call = match body.to_bytes_limited(MAX_BODY_BYTES).await {
+                Ok(body) => C::decode(&body?).map_err(Refusal::Malformed),
+                Err(_) => Err(Refusal::TooLarge("bytes in a request", MAX_BODY_BYTES)),
+            };
+            let answering = actix_web::rt::spawn(async move { answer(replica, call?).await });
+            let answered = answering.await.map_err(actix_web::error::ErrorInternalServerError)?;
+            actix_web::Result::<_>::Ok(
+                answered.map_or_else(failure, |reply| HttpResponse::Ok().body(reply.encode())),
+            )
+        }
+    })
+}
+
+pub fn serve(replica: Arc<Replica>, listener: TcpListener) -> io::Result<Server> {
+    let app = move || {
+        let replica = &replica;
+        App::new()
+            .service(route(replica, |replica, GetStatus {}| async move { replica.status().await }))
+            .service(route(
+                replica,
+                |replica, GetOverlay {}| async move { Ok(replica.store.cosigned().await?) },
+            ))
+            .service(route(replica, |replica, GetRegistry { held }| async move {
+                Ok(replica.store.registry_update(held).await?)
+            }))
+            .service(route(replica, |replica, GetAgent { agent, epoch }| async move {
+                Ok(replica.snapshot.prove(&agent).filter(|_| epoch == replica.snapshot.body().epoch))
+            }))
+            .service(route(replica, |replica, GetHandovers { after }| async move {
+                Ok(replica.store.handovers_after(after).await?)
+            }))
+            .service(route(replica, |replica, GetEntries { start, end }| async move {
+                Ok(replica.store.entries(start..end).await?)
+            }))
+            .service(route(replica, |replica, GetConsistency { old, new }| async move {
+                Ok(replica.store.consistency(old, new).await?)
+            }))
+            .service(route(
+                replica,
+                |replica, Relay { command }| async move { replica.relay(&command).await },
+            ))
+            .service(route(replica, |replica, HandOverTail { start }| async move {
+                replica.hand_over_tail(&start).await
+            }))
+            .service(route(replica, |replica, Endorse { overlays }| async move {
+                let Some(cosigned) = replica.gather(overlays) else { return Ok(()) };
+                replica.take_cosigned(&mut *replica.core.lock().await, cosigned).await
+            }))
+    };
+    Ok(HttpServer::new(app).tcp_nodelay(true).shutdown_timeout(2).listen(listener)?.run())
+}
+
+impl Replica {
+    async fn status(&self) -> Result<Status> {
+        let forks = self.store.notes(note::FORK).await?.len() as u64;
+        let core = self.core.lock().await;
+        let (size, relayed) = (core.head.size, core.relay.count() as u64);
+        Ok(Status {
+            size,
+            cosigned_size: core.cosigned_size,
+            relayed,
+            forks,
+            objection: core.objection.clone(),
+        })
+    }
+}
