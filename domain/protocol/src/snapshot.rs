@@ -12,6 +12,8 @@ pub struct AgentEntry {
     pub agent: PublicKey,
     pub capabilities: Vec<Text>,
     pub addresses: Vec<Address>,
+    /// The URL at which the agent answers. It is empty for one that takes no calls.
+    pub endpoint: Text,
     /// As of the snapshot. The overlay has any later change.
     pub standing: Standing,
     /// No appeal can lift `standing`.
@@ -20,12 +22,13 @@ pub struct AgentEntry {
 }
 
 impl AgentEntry {
-    /// The entry of an agent with no record.
+    /// The entry of an agent with no record and no endpoint.
     pub fn new(agent: PublicKey, capabilities: Vec<Text>, addresses: Vec<Address>) -> Self {
         Self {
             agent,
             capabilities,
             addresses,
+            endpoint: Text::default(),
             standing: Standing::Good,
             is_final: true,
             operator_revocation_count: 0,

@@ -15,7 +15,7 @@ use assize_protocol::Amount;
 use assize_protocol::authorities::{Authorities, Governance, Replica};
 use assize_protocol::payment::{Address, EvmAddress, Rail};
 use assize_protocol::snapshot::AgentEntry;
-use assize_rails::{EvmNode, EvmSettings, EvmWallet, RailsSettings, Vault};
+use assize_rails::{EvmNode, EvmSettings, EvmWallet, MoneroKeys, MoneroSettings, RailsSettings, Vault};
 use assize_wire::{Bytes, Text};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
@@ -49,6 +49,10 @@ pub struct NetworkOptions {
     pub parameters: Parameters,
     /// How many agents the first snapshot lists.
     pub agents: u32,
+    /// The agents' endpoints, by number. An agent past the end of the list has none.
+    pub endpoints: Vec<Text>,
+    /// With this, the network also takes Monero, and each agent's second address is its Monero one.
+    pub monero: Option<MoneroSettings>,
 }
 
 /// The standard amounts, with periods of seconds.
@@ -72,6 +76,8 @@ impl Default for NetworkOptions {
                 ..standard
             },
             agents: 2,
+            endpoints: Vec::new(),
+            monero: None,
         }
     }
 }
@@ -92,6 +98,7 @@ pub struct Network {
 struct Site {
     program: PathBuf,
     chain: EvmSettings,
+    monero: Option<MoneroSettings>,
     replica_urls: Vec<Text>,
     folder: TempDir,
 }
@@ -123,7 +130,7 @@ impl Site {
             Ok(json!({ "file": self.key_file(&format!("{role}-{number}"), &cast.person(role, number))? }))
         };
         let keys: Result<Vec<_>> = (0..2).map(|number| key("court", number)).collect();
-        let rails = RailsSettings { evm: vec![self.chain.clone()], monero: None };
+        let rails = RailsSettings { evm: vec![self.chain.clone()], monero: self.monero.clone() };
         self.launch("court", name, &json!({
             "listen": url.trim_start_matches("http://"), "database_url": database_url, "genesis": "genesis.hex",
             "keys": keys?, "secret": key("court-secret", 0)?, "rails": toml::Value::try_from(rails)?,
@@ -174,6 +181,7 @@ impl Network {
         let site = Site {
             program: program.to_owned(),
             chain: EvmSettings::new(anvil.url().parse()?, vault.chain_id, Some(vault.token)),
+            monero: options.monero.clone(),
             replica_urls: (0..REPLICAS)
                 .map(|_| Ok(loopback_url()?.as_str().into()))
                 .collect::<Result<_>>()?,
@@ -251,15 +259,19 @@ impl Network {
 }
 
 fn genesis(cast: &Cast, site: &Site, vault: genesis::Vault, options: NetworkOptions) -> Result<Genesis> {
-    let NetworkOptions { timing, parameters, agents } = options;
+    let NetworkOptions { timing, parameters, agents, endpoints, monero } = options;
     let entry = |number| {
         let agent = cast.agent(number);
         let address = EvmWallet::new(site.chain.node()?, &agent.service_wallet().evm())?.address();
-        Ok(AgentEntry::new(
-            agent.key().public(),
-            vec!["translate".into()],
-            vec![Address::Evm(EvmAddress(address.into()))],
-        ))
+        let mut addresses = vec![Address::Evm(EvmAddress(address.into()))];
+        addresses.extend(monero.iter().map(|monero| {
+            let keys = MoneroKeys::from_seed(&agent.service_wallet().monero(), monero.network);
+            keys.address()
+        }));
+        Ok(AgentEntry {
+            endpoint: endpoints.get(number as usize).cloned().unwrap_or_default(),
+            ..AgentEntry::new(agent.key().public(), vec!["translate".into()], addresses)
+        })
     };
     let keys_of = |people: Vec<Person>| people.iter().map(Person::public).collect();
     let genesis = Genesis {
@@ -269,7 +281,10 @@ fn genesis(cast: &Cast, site: &Site, vault: genesis::Vault, options: NetworkOpti
             timing,
             vault,
             beacon_chain_id: vault.chain_id,
-            rails: vec![Rail::Usdc { chain_id: vault.chain_id, token: vault.token }],
+            rails: [Rail::Usdc { chain_id: vault.chain_id, token: vault.token }]
+                .into_iter()
+                .chain(monero.iter().map(|_| Rail::Monero))
+                .collect(),
         },
         authorities: Authorities {
             court: cast.court(0).public(),
