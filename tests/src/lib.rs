@@ -1,5 +1,9 @@
 //! What the end-to-end tests and the benchmarks share.
 
+pub mod docket;
+pub mod load;
+pub mod message_db;
+
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -26,7 +30,8 @@ impl Scene {
         let funds = options.parameters.report_bond.checked_mul(10).context("overflow")?;
         let network = Network::start(Path::new(program), options).await?;
         let buyer = network.cast.buyer();
-        let (members, _) = tokio::try_join!(network.admit_members(pool), network.deposit(buyer.public(), funds))?;
+        let (members, _) =
+            tokio::try_join!(network.admit_members(pool), network.deposit(buyer.public(), funds))?;
         Ok(Self { network, members, buyer })
     }
 
@@ -58,7 +63,10 @@ impl Scene {
     }
 
     pub async fn vote(&self, case: CaseId, jurors: &[Keypair], choice: Choice) -> Result<()> {
-        try_join_all(jurors.iter().map(|juror| self.network.client.vote(juror, juror.public(), case, choice, None))).await?;
+        try_join_all(
+            jurors.iter().map(|juror| self.network.client.vote(juror, juror.public(), case, choice, None)),
+        )
+        .await?;
         Ok(())
     }
 }

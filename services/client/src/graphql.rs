@@ -18,6 +18,8 @@ use tokio_tungstenite::{Connector, connect_async_tls_with_config};
 use crate::{ClientError, Failure, Result, decode};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Below the five seconds after which servers commonly close an idle connection.
+const IDLE: Duration = Duration::from_secs(3);
 /// The server pings more often than this, so a longer silence is a dead link.
 const SILENCE: Duration = Duration::from_secs(30);
 /// Above a case's largest evidence in hex.
@@ -39,7 +41,12 @@ pub(crate) fn http_client() -> Result<reqwest::Client> {
     let builder = reqwest::Client::builder()
         .tls_backend_preconfigured(tls()?)
         .redirect(reqwest::redirect::Policy::none());
-    builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(SILENCE).build().map_err(ClientError::unreachable)
+    builder
+        .pool_idle_timeout(IDLE)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(SILENCE)
+        .build()
+        .map_err(ClientError::unreachable)
 }
 
 /// `path` under a server's base URL.
@@ -51,7 +58,13 @@ pub(crate) fn endpoint(base: &str, path: &str) -> Result<Url> {
 
 /// Sends a request, and gives whether it succeeded and its body.
 pub(crate) async fn exchange(request: RequestBuilder, limit: usize) -> Result<(bool, Vec<u8>)> {
-    let (mut response, mut body) = (request.send().await.map_err(ClientError::unreachable)?, Vec::new());
+    let again = request.try_clone();
+    let sent = match (request.send().await, again) {
+        // The server closed a kept connection just as it was reused. Every request is safe to repeat.
+        (Err(error), Some(again)) if !error.is_timeout() && !error.is_connect() => again.send().await,
+        (sent, _) => sent,
+    };
+    let (mut response, mut body) = (sent.map_err(ClientError::unreachable)?, Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(ClientError::unreachable)? {
         if body.len() + chunk.len() > limit {
             return Err(ClientError::untrustworthy(format_args!("a reply is over {limit} bytes")));

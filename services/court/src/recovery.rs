@@ -1,6 +1,7 @@
 //! Before it writes, a node makes sure that its log holds everything that a quorum may have signed.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use assize_client::now;
 use assize_client::replica::{GetConsistency, GetEntries, HandOverTail, ReplicaClient};
@@ -8,10 +9,17 @@ use assize_court::replica::{CourtStart, Tail, choose_history};
 use assize_protocol::overlay::Checkpoint;
 use assize_store::{Appender, StoreError, verify_entries};
 use assize_wire::Hash;
-use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use futures::{Stream, StreamExt};
 
 use crate::{Court, CourtError, Result};
+
+/// How long each further tail is waited for, once there is a history to go on with.
+const STRAGGLERS: Duration = Duration::from_secs(1);
+
+async fn next_within<S: Stream + Unpin>(stream: &mut S, patience: Option<Duration>) -> Option<S::Item> {
+    tokio::time::timeout(patience.unwrap_or(Duration::MAX), stream.next()).await.ok()?
+}
 
 /// The tails that replicas have handed over, and which history is a proven prefix of which, by root.
 #[derive(Default)]
@@ -63,8 +71,10 @@ impl Court {
         let mut answers: FuturesUnordered<_> =
             self.replicas.of(lineage.current()).into_iter().map(ask).collect();
 
-        let mut survey = Survey::default();
-        while let Some((answer, replica)) = answers.next().await {
+        // A quorum is enough if it is honest. But a liar in it could hide its tail, so the rest are
+        // given a moment to show theirs.
+        let (mut survey, mut choice, mut patience) = (Survey::default(), None, None);
+        while let Some((answer, replica)) = next_within(&mut answers, patience).await {
             let tail = match answer {
                 Ok(tail) => self.checkpoint_of(tail).await?,
                 Err(error) => {
@@ -90,16 +100,18 @@ impl Court {
                 }
             }
             let tails: Vec<_> = survey.tails.iter().map(|(_, tail)| *tail).collect();
-            if let Some(chosen) =
-                choose_history(own, &tails, lineage.current().quorum(), |old, new| survey.is_prefix(old, new))
-            {
-                return Ok((survey, own, chosen));
-            }
+            let is_prefix = |old: &_, new: &_| survey.is_prefix(old, new);
+            choice = choose_history(own, &tails, lineage.current().quorum(), is_prefix)
+                .map(|chosen| (own, chosen));
+            patience = choice.map(|_| STRAGGLERS);
         }
-        Err(CourtError::Setup(format!(
-            "{} replicas have handed over their tails, and no quorum of them agrees",
-            survey.tails.len()
-        )))
+        let answered = survey.tails.len();
+        let no_quorum = || {
+            CourtError::Setup(format!(
+                "{answered} replicas have handed over their tails, and no quorum of them agrees"
+            ))
+        };
+        choice.map(|(own, chosen)| (survey, own, chosen)).ok_or_else(no_quorum)
     }
 
     /// `None` unless this court or a quorum signed the tail.
