@@ -2,8 +2,11 @@ export PATH := $(CURDIR)/.tools/bin:$(HOME)/.cargo/bin:$(PATH)
 
 # Outside test data, which is not part of this repository.
 VECTORS ?= $(CURDIR)/../shared/vectors
+# The end-to-end tests mostly wait for deadlines, so more of them than cores can run at once.
+export RUST_TEST_THREADS ?= 3
 FUZZ_TARGET ?= wire
 FUZZ_RUNS ?= 1000000
+MESSAGE_DB := $(CURDIR)/.tools/message-db/node_modules/@eventide/message-db/database
 
 .PHONY: demo dev test lint conformance bench fuzz schema
 
@@ -28,10 +31,14 @@ conformance:
 	@.ci/install demo
 	ASSIZE_VECTORS=$(VECTORS) cargo test --locked --workspace --test conformance
 
-bench:
+bench: $(if $(filter ballots,$(ONLY)),$(MESSAGE_DB))
 	@test -n "$(ONLY)" || { echo "name one benchmark, as in: make bench ONLY=overlay" >&2; exit 2; }
 	@.ci/install demo
-	@cargo bench --locked --workspace --bench $(ONLY)
+	@MESSAGE_DB=$(MESSAGE_DB) cargo bench --locked --workspace --bench $(ONLY)
+
+$(MESSAGE_DB):
+	@.ci/install demo
+	npm install --silent --ignore-scripts --no-save --prefix .tools/message-db @eventide/message-db@1.3.1
 
 fuzz:
 	@.ci/install demo

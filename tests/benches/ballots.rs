@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use assize_court::case::Phase;
-use assize_tests::load::{self, Timings};
+use assize_tests::load::{self, Timings, hundredths, median};
 use assize_tests::message_db::MessageDb;
 use assize_tests::{Scene, docket};
 use serde_json::json;
@@ -11,11 +11,6 @@ const CLIENTS: usize = 256;
 const RUNS: usize = 3;
 const CASES_A_RUN: usize = 4_000;
 const CASES_WITH_REPLICAS: usize = 1_000;
-
-fn median(mut figures: Vec<f64>) -> f64 {
-    figures.sort_by(f64::total_cmp);
-    figures[figures.len() / 2]
-}
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
@@ -56,7 +51,7 @@ async fn main() -> Result<()> {
         json!({
             "ballots_per_second": median(ours).round(),
             "message_db_per_second": median(theirs).round(),
-            "ratio": (ratio * 100.0).round() / 100.0,
+            "ratio": hundredths(ratio),
             "p99_ms": Timings(latencies).percentile_ms(99),
             "with_replicas_per_second": with_replicas.round(),
         })

@@ -59,11 +59,7 @@ impl Scene {
         };
         let seat = async |id| {
             let file = network.reach(id, 0, Phase::Review).await?;
-            let key_of = |seat: &PublicKey| {
-                self.members.iter().find(|member| member.public() == *seat).map(|member| member.key.clone())
-            };
-            let jurors = file.rounds[0].seats.iter().map(|seat| key_of(&seat.key)).collect::<Option<_>>();
-            anyhow::Ok(SeatedCase { id, jurors: jurors.context("the pool is too small for a jury")? })
+            anyhow::Ok(SeatedCase { id, jurors: self.seats(&file) })
         };
         let mut cases = Vec::new();
         while cases.len() < count {
@@ -94,13 +90,6 @@ impl Scene {
                 .expect("the share keys are sound");
             client.sign(key, Action::Ballot(ballot))
         };
-        let share = seats.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
-        std::thread::scope(|scope| {
-            let workers: Vec<_> = seats
-                .chunks(share)
-                .map(|seats| scope.spawn(|| seats.iter().map(cast).collect::<Vec<_>>()))
-                .collect();
-            workers.into_iter().flat_map(|worker| worker.join().expect("casting does not panic")).collect()
-        })
+        crate::in_parallel(&seats, cast)
     }
 }

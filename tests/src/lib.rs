@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod docket;
+mod history;
 pub mod load;
 pub mod message_db;
 
@@ -15,6 +16,12 @@ use assize_protocol::CaseId;
 use assize_protocol::purchase::Purchase;
 use assize_wire::{Keypair, PublicKey};
 use futures::future::try_join_all;
+use rayon::prelude::*;
+
+/// Maps `items` on every core, keeping their order.
+pub fn in_parallel<T: Sync, U: Send>(items: &[T], map: impl Fn(&T) -> U + Sync + Send) -> Vec<U> {
+    items.par_iter().map(map).collect()
+}
 
 /// A running network with its pool, and a buyer who can afford several bonds.
 pub struct Scene {
@@ -53,8 +60,12 @@ impl Scene {
 
     /// The key of a member or an arbiter.
     pub fn key_of(&self, seat: &PublicKey) -> Keypair {
-        let mut everyone = self.members.iter().cloned().chain(self.network.cast.arbiters());
-        everyone.find(|person| person.public() == *seat).expect("only members and arbiters sit").key
+        let holds = |person: &Person| person.public() == *seat;
+        let member = self.members.iter().find(|member| holds(member)).cloned();
+        member
+            .or_else(|| self.network.cast.arbiters().into_iter().find(holds))
+            .expect("only members and arbiters sit")
+            .key
     }
 
     /// The keys of the current round's seats.

@@ -1,5 +1,7 @@
 //! The `assize` command line. Each subcommand lives in a module of its own.
 
+mod audit;
+mod connect;
 mod demo;
 mod dev;
 mod explain;
@@ -18,6 +20,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+// Serving a request is mostly small allocations, many of them freed by another thread.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The court of an agent network.
 #[derive(Parser)]
 #[command(name = "assize", version)]
@@ -28,6 +34,14 @@ enum Cli {
     Dev(dev::Args),
     /// Tell what a tally would mean, offline
     Explain(explain::Args),
+    /// Run a log again from a file or a court, and check every signature, draw, tally and balance
+    Audit(audit::Args),
+    /// Save the court's cosigned log
+    #[command(subcommand)]
+    Log(audit::LogCommand),
+    /// Save a verdict as a certificate, and check one offline
+    #[command(subcommand)]
+    Certificate(audit::CertificateCommand),
     /// Run a court node
     #[command(subcommand)]
     Court(serve::Command),
@@ -62,6 +76,9 @@ pub fn main() -> ExitCode {
         Cli::Demo(args) => demo::run(args),
         Cli::Dev(args) => dev::run(args),
         Cli::Explain(args) => explain::run(args),
+        Cli::Audit(args) => audit::run(args),
+        Cli::Log(command) => audit::export(command),
+        Cli::Certificate(command) => audit::certificate(command),
         Cli::Court(command) => serve::court(command),
         Cli::Replica(command) => serve::replica(command),
         Cli::Key(command) => key::run(command),

@@ -7,7 +7,7 @@ use assize_court::command::{Action, Command, Nonce, command_id};
 use assize_court::event::{CaseEvent, Event};
 use assize_court::evidence::Document;
 use assize_court::log::{Entry, Inclusion, Receipt};
-use assize_protocol::overlay::EmergencyOverlay;
+use assize_protocol::overlay::{Checkpoint, EmergencyOverlay};
 use assize_protocol::{CaseId, Seconds};
 use assize_wire::{Cosigned, Keypair, Signed};
 use futures::stream::FuturesUnordered;
@@ -156,14 +156,18 @@ impl Client {
         };
         let late = || ClientError::Unreachable(format!("the replicas have not cosigned entry {index}"));
         let overlay = timeout_at(self.patience(), covering).await.map_err(|_| late())??.ok_or_else(late)?;
-        let checkpoint = overlay.body().checkpoint;
+        Ok((self.inclusion(index, &overlay.body().checkpoint).await?, overlay))
+    }
+
+    /// An entry with its proof, verified against `checkpoint`.
+    pub async fn inclusion(&self, index: u64, checkpoint: &Checkpoint) -> Result<Inclusion> {
         let query =
             "query($index: Long!, $size: Long!) { inclusion(index: $index, size: $size) { canonical } }";
         let variables = json!({ "index": index, "size": checkpoint.size });
         let inclusion: Inclusion = self.graphql().canonical(query, variables, "/inclusion/canonical").await?;
-        if inclusion.index != index || inclusion.verify(&checkpoint).is_none() {
-            return Err(ClientError::untrustworthy("the entry is not in the cosigned log"));
+        if inclusion.index != index || inclusion.verify(checkpoint).is_none() {
+            return Err(ClientError::untrustworthy("the entry is not under the checkpoint"));
         }
-        Ok((inclusion, overlay))
+        Ok(inclusion)
     }
 }

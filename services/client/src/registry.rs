@@ -54,7 +54,8 @@ impl Client {
         learnt > 0
     }
 
-    async fn handovers_from_court(&self, after: u32) -> Result<Vec<Cosigned<Handover>>> {
+    /// The handovers after a generation, as the court has them and not yet verified.
+    pub async fn handovers_from_court(&self, after: u32) -> Result<Vec<Cosigned<Handover>>> {
         let query = "query($after: Int!) { network { handovers(after: $after) } }";
         let handovers: Vec<Bytes> =
             self.graphql().get(query, json!({ "after": after }), "/network/handovers").await?;

@@ -1,6 +1,7 @@
 //! The court on real processes: PostgreSQL, anvil, a court node and five replicas.
 
 mod api;
+mod audit;
 mod commands;
 mod crashes;
 mod demo;
