@@ -25,14 +25,20 @@ pub enum Status {
 pub struct Finding {
     pub check: Text,
     pub status: Status,
-    /// Unless it passed, a stable name for what is wrong, and a sentence about it.
+    /// Unless it passed, a stable name for what is wrong.
     pub code: Option<Text>,
+    /// A sentence about it.
     pub detail: Option<Text>,
 }
 
 impl Finding {
     pub fn passed(check: &str) -> Self {
         Self { check: check.into(), status: Status::Passed, code: None, detail: None }
+    }
+
+    /// A check that passed, and what it showed.
+    pub fn noted(check: &str, detail: impl Display) -> Self {
+        Self { detail: Some(detail.to_string().as_str().into()), ..Self::passed(check) }
     }
 
     pub fn failed(check: &str, code: &str, detail: impl Display) -> Self {
