@@ -67,7 +67,7 @@ impl Query {
     async fn evidence(&self, context: &Context<'_>, case: Long) -> Result<Vec<Evidence>> {
         let token = context.data_opt::<BearerToken>().ok_or(CourtError::Unauthenticated)?;
         let reader = court(context).authenticate(&token.0)?;
-        Ok(court(context).evidence(reader, case.0).await?.into_iter().map(Evidence).collect())
+        Ok(Evidence::of_case(court(context).evidence(reader, case.0).await?))
     }
 
     /// Runs every check of a filing, without funds and without filing. `report` is the document's canonical bytes.

@@ -1,13 +1,17 @@
 //! Private evidence, with the court's findings kept apart from what the parties wrote.
 
+use std::sync::Arc;
+
 use assize_court::ballot::unseal_reasons;
 use assize_court::evidence::{self, Document};
 use assize_court::findings;
 use assize_node::{Author, Held};
 use assize_protocol::purchase;
-use async_graphql::{Object, SimpleObject};
+use async_graphql::{Context, Object, SimpleObject};
 
 use super::{FindingStatus, Side};
+use crate::court;
+use crate::gate::HEAVY;
 use crate::scalars::{Amount, Bytes, Hash, Long, PublicKey};
 
 /// One check that the court made.
@@ -19,7 +23,7 @@ pub struct Finding {
     status: FindingStatus,
     /// Unless it passed, a stable name for what is wrong.
     code: Option<String>,
-    /// Unless it passed, a sentence about it.
+    /// A sentence about it. Whatever it takes from a party is in quotes.
     detail: Option<String>,
     /// The finding as canonical bytes.
     canonical: Bytes,
@@ -46,7 +50,20 @@ pub struct DryRun {
     pub findings: Vec<Finding>,
 }
 
-pub struct Evidence(pub Held);
+/// The purchase in a case's report, unless the court has lost that.
+type Reported = Option<Arc<purchase::Purchase>>;
+
+pub struct Evidence(Held, Reported);
+
+impl Evidence {
+    pub fn of_case(documents: Vec<Held>) -> Vec<Self> {
+        let reported = documents.iter().find_map(|held| match &held.document {
+            Some(Document::Report(report)) => Some(Arc::new(report.purchase.clone())),
+            _ => None,
+        });
+        documents.into_iter().map(|held| Self(held, reported.clone())).collect()
+    }
+}
 
 /// A document that a case names. Its text is whatever its author wrote: show it as text, never as markup.
 #[Object]
@@ -93,7 +110,11 @@ impl Evidence {
     /// The files that come with the statement.
     async fn exhibits(&self) -> Vec<Exhibit<'_>> {
         let statement = self.0.document.as_ref().and_then(Document::statement);
-        statement.into_iter().flat_map(|statement| &statement.exhibits).map(Exhibit).collect()
+        statement
+            .into_iter()
+            .flat_map(|statement| &statement.exhibits)
+            .map(|exhibit| Exhibit(exhibit, &self.1))
+            .collect()
     }
     /// The document as canonical bytes; null if the court does not hold it.
     async fn canonical(&self) -> Option<Bytes> {
@@ -136,7 +157,7 @@ impl Purchase<'_> {
     }
 }
 
-pub struct Exhibit<'a>(&'a evidence::Exhibit);
+pub struct Exhibit<'a>(&'a evidence::Exhibit, &'a Reported);
 
 /// A file that a party attached.
 #[Object]
@@ -152,5 +173,12 @@ impl Exhibit<'_> {
     /// The file's bytes.
     async fn content(&self) -> Bytes {
         Bytes(self.0.content.clone())
+    }
+    /// The court's own checks of a TRACE admission, a KYA pack or a seller's record, against the reported
+    /// purchase. Empty for any other media type, and null while the court does not hold the report.
+    #[graphql(complexity = "HEAVY + child_complexity")]
+    async fn findings(&self, context: &Context<'_>) -> Option<Vec<Finding>> {
+        let findings = court(context).examine_exhibit(self.0, self.1.clone()?).await;
+        Some(findings.iter().map(Into::into).collect())
     }
 }

@@ -19,7 +19,7 @@ use crate::sealing::Sealed;
 use crate::{Court, CourtError, Result};
 
 /// A node that cannot answer leaves the check unknown: silence never proves that nothing was paid.
-fn confirmation(check: &str, outcome: Outcome) -> Result<Confirmation, Finding> {
+pub(crate) fn confirmation(check: &str, outcome: Outcome) -> Result<Confirmation, Finding> {
     Err(match outcome {
         Outcome::Confirmed(confirmation) => return Ok(confirmation),
         Outcome::Rejected(reason) => Finding::failed(check, &format!("{check}_{}", reason.code()), reason),
@@ -42,14 +42,13 @@ fn inadmissible(finding: Finding) -> CourtError {
 }
 
 impl Court {
-    async fn check_payment(&self, purchase: &Purchase) -> Result<Confirmation, Finding> {
+    pub(crate) async fn verify_payment(&self, purchase: &Purchase) -> Outcome {
         let request = purchase.request.body();
-        confirmation(
-            "payment",
-            self.rails
-                .verify(&request.payment, &request.payer_proof, &purchase.offer.purchase_digest())
-                .await,
-        )
+        self.rails.verify(&request.payment, &request.payer_proof, &purchase.offer.purchase_digest()).await
+    }
+
+    async fn check_payment(&self, purchase: &Purchase) -> Result<Confirmation, Finding> {
+        confirmation("payment", self.verify_payment(purchase).await)
     }
 
     /// Runs every check of a filing that needs no funds.

@@ -4,6 +4,7 @@ mod admission;
 mod advancer;
 mod documents;
 mod error;
+mod exhibits;
 mod following;
 mod recovery;
 mod sealing;
