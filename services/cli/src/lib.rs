@@ -1,5 +1,6 @@
 //! The `assize` command line. Each subcommand lives in a module of its own.
 
+mod agent;
 mod audit;
 mod connect;
 mod demo;
@@ -48,6 +49,9 @@ enum Cli {
     /// Run a replica
     #[command(subcommand)]
     Replica(serve::Command),
+    /// Run the daemon that buys and sells for an agent
+    #[command(subcommand)]
+    Agent(agent::Command),
     /// Make, back up, restore and inspect a principal seed
     #[command(subcommand)]
     Key(key::Command),
@@ -81,6 +85,7 @@ pub fn main() -> ExitCode {
         Cli::Certificate(command) => audit::certificate(command),
         Cli::Court(command) => serve::court(command),
         Cli::Replica(command) => serve::replica(command),
+        Cli::Agent(command) => agent::run(command),
         Cli::Key(command) => key::run(command),
         Cli::Wallet(command) => wallet::run(command),
         Cli::Mint(command) => mint::run(command),

@@ -54,7 +54,7 @@ struct ReplicaSettings {
 }
 
 /// Starts logging, reads the settings, and moves to their folder.
-fn prepare<T: DeserializeOwned>(config: &Path) -> Result<T> {
+pub fn prepare<T: DeserializeOwned>(config: &Path) -> Result<T> {
     let filter =
         EnvFilter::try_from_env("ASSIZE_LOG").unwrap_or_else(|_| "info,sqlx=warn,actix_server=warn".into());
     tracing_subscriber::fmt()
@@ -67,7 +67,7 @@ fn prepare<T: DeserializeOwned>(config: &Path) -> Result<T> {
     Ok(settings)
 }
 
-fn read_genesis(path: &Path) -> Result<Genesis> {
+pub fn read_genesis(path: &Path) -> Result<Genesis> {
     let name = || format!("{} is not a genesis in hex", path.display());
     Genesis::decode(&parse_hex(&files::read_text(path)?).with_context(name)?).with_context(name)
 }
