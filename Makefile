@@ -11,12 +11,12 @@ MESSAGE_DB := $(CURDIR)/.tools/message-db/node_modules/@eventide/message-db/data
 .PHONY: demo dev test lint conformance bench fuzz schema
 
 demo dev:
-	@.ci/install demo
+	@.ci/install demo $(if $(findstring monero,$(ARGS)),monero)
 	@cargo build --locked --bin assize
 	@$${CARGO_TARGET_DIR:-target}/debug/assize $@ $(ARGS)
 
 test:
-	@.ci/install demo contracts monero keys
+	@.ci/install demo contracts monero keys python
 	cargo test --locked --workspace
 	contracts/check
 
@@ -25,6 +25,9 @@ lint:
 	cargo fmt --all --check
 	cargo fmt --manifest-path tests/fuzz/Cargo.toml --check
 	cargo clippy --locked --workspace --all-targets --test conformance -- -D warnings
+	ruff check --no-cache examples
+	ruff format --no-cache --check examples
+	mypy --strict --cache-dir /dev/null examples
 	shellcheck .ci/install .ci/run contracts/check
 
 conformance:

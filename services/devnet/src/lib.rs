@@ -5,7 +5,9 @@
 
 mod actors;
 pub mod anvil;
+mod backend;
 mod cast;
+mod daemon;
 pub mod monero;
 mod network;
 pub mod postgres;
@@ -13,7 +15,9 @@ pub mod process;
 
 pub use actors::statement;
 pub use anvil::{Anvil, AnvilOptions};
+pub use backend::Backend;
 pub use cast::{Cast, Person};
+pub use daemon::{Daemon, free_address};
 pub use monero::{Monero, MoneroWalletRpc};
 pub use network::{Network, NetworkOptions, TOKEN, eventually};
 pub use postgres::Postgres;

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use assize_rails::{MoneroNetwork, MoneroSettings};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -61,6 +62,29 @@ impl Monero {
     /// Starts a wallet server with no wallet open. It holds one at a time, so each party needs its own.
     pub async fn start_wallet_rpc(&self) -> Result<MoneroWalletRpc> {
         MoneroWalletRpc::start(self.url(), None).await
+    }
+
+    /// For the party whose server is `wallet`, at the least depth that is allowed.
+    pub fn settings(&self, wallet: &MoneroWalletRpc) -> Result<MoneroSettings> {
+        let settings =
+            MoneroSettings::new(self.url().parse()?, wallet.url().parse()?, MoneroNetwork::Regtest);
+        Ok(MoneroSettings { confirmations: UNLOCK_BLOCKS, ..settings })
+    }
+
+    /// Buries each transaction that reaches the pool, until `work` ends.
+    pub async fn mine_during<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mining = async {
+            loop {
+                if self.rpc("get_info", json!({})).await?["tx_pool_size"] != 0 {
+                    self.mine(UNLOCK_BLOCKS).await?;
+                }
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        tokio::select! {
+            done = work => done,
+            failed = mining => failed,
+        }
     }
 
     pub fn miner(&self) -> &MoneroWalletRpc {

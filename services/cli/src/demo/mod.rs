@@ -1,14 +1,14 @@
 //! `assize demo`: one case from purchase to payout, on a network of real processes.
 
 mod hearing;
+mod market;
 
 use std::fmt::Display;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use assize_client::ClientError;
-use assize_court::case::{APPEAL_ROUND, Category, FIRST_ROUND, Phase, Round};
+use assize_court::case::{APPEAL_ROUND, FIRST_ROUND, Phase, Round};
 use assize_court::command::Action;
 use assize_court::evidence::Document;
 use assize_court::tally::{Side, Tally};
@@ -17,6 +17,7 @@ use assize_protocol::{Amount, CaseId};
 use assize_wire::{Keypair, PublicKey};
 use serde_json::{Value, json};
 
+use self::market::{Market, Rail, buyer_seed};
 use crate::dev::unless_interrupted;
 use crate::explain::{Tallies, TallyArgs};
 use crate::terminal::{name_of, print_json, print_line};
@@ -28,6 +29,9 @@ pub struct Args {
     /// How many members to admit. Below 22, arbiters sign the verdict that the votes would give
     #[arg(long, default_value_t = 22, value_parser = clap::value_parser!(u16).range(..=200))]
     pool: u16,
+    /// What the purchase is paid in. Bonds and stakes are in USDC either way
+    #[arg(long, value_enum, default_value_t = Rail::Usdc)]
+    rail: Rail,
     /// Print one JSON object, and tell the steps on standard error
     #[arg(long)]
     json: bool,
@@ -38,8 +42,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let tallies = args.tallies.tallies()?;
     unless_interrupted(async {
         let started = Instant::now();
-        let network = Network::start(&std::env::current_exe()?, options(&tallies)).await?;
-        let result = Demo { network, members: Vec::new(), started, quiet: args.json }
+        let (network, market) = Market::open(&std::env::current_exe()?, options(&tallies), args.rail).await?;
+        let result = Demo { market, network, members: Vec::new(), started, quiet: args.json }
             .play(args.pool.into(), &tallies)
             .await?;
         if args.json {
@@ -65,6 +69,7 @@ fn options(tallies: &Tallies) -> NetworkOptions {
 }
 
 struct Demo {
+    market: Market,
     network: Network,
     members: Vec<Person>,
     started: Instant,
@@ -95,21 +100,17 @@ impl Demo {
     }
 
     fn party(&self, side: Side) -> Keypair {
-        if side == Side::Reporter { self.network.cast.buyer().key } else { self.network.cast.agent(0).key() }
-    }
-
-    async fn handshake(&self) -> Result<&'static str> {
-        match self.network.shake_hands(&self.network.cast.buyer(), &self.network.cast.agent(0)).await {
-            Ok(_) => Ok("accepted"),
-            Err(ClientError::Handshake(refusal)) if refusal.is_revocation() => Ok("revoked"),
-            Err(other) => Err(other.into()),
+        if side == Side::Reporter {
+            buyer_seed(&self.network).key()
+        } else {
+            self.network.cast.agent(0).key()
         }
     }
 
     async fn play(mut self, pool: usize, tallies: &Tallies) -> Result<Value> {
         let id = self.network.client.network();
         self.say(format_args!(
-            "PostgreSQL, anvil, the court and five replicas are running network {}.",
+            "PostgreSQL, anvil, the court, five replicas and two agent daemons are running network {}.",
             short(id)
         ))?;
         self.members = self.network.admit_members(pool).await?;
@@ -120,15 +121,20 @@ impl Demo {
             self.tokens(parameters.minimum_stake)
         ))?;
 
-        let (buyer, handshake_before) = (network.cast.buyer(), self.handshake().await?);
+        let (buyer, handshake_before) = (self.party(Side::Reporter), self.market.handshake().await?);
         self.say(format_args!(
             "A buyer's handshake with an agent went through all nine checks: {handshake_before}."
         ))?;
-        let purchase =
-            network.purchase(&buyer, &network.cast.agent(0), Some("Lorem ipsum dolor sit amet.")).await?;
-        let payment = &purchase.request.body().payment;
-        let payment_tx = format!("0x{}", payment.reference.tx());
-        self.say(format_args!("The buyer paid the quoted {} tokens for a translation (transaction {}), and the agent delivered filler.", self.tokens(payment.amount), short(&payment_tx)))?;
+        let (purchase, rail) = (self.market.buy().await?, self.market.rail);
+        let field =
+            |name: &str| purchase[name].as_str().with_context(|| format!("the purchase has no {name}"));
+        let payment_tx = format!("{}{}", if rail == Rail::Usdc { "0x" } else { "" }, field("payment_tx")?);
+        self.say(format_args!(
+            "The buyer paid the quoted {} {} for a translation (transaction {}), and the agent delivered filler.",
+            field("price")?,
+            rail.ticker(),
+            short(&payment_tx)
+        ))?;
 
         // A little over the bond, so that the buyer has something to withdraw whatever the verdict.
         network
@@ -137,7 +143,7 @@ impl Demo {
                 parameters.report_bond.checked_add(Amount::new(100 * TOKEN)).context("overflow")?,
             )
             .await?;
-        let case = network.file(&buyer, &purchase, Category::Misdelivery).await?;
+        let case = self.market.report(&purchase).await?;
         self.say(format_args!("The buyer bonded {} tokens. The court checked the evidence and the payment, and opened case {case}.", self.tokens(parameters.report_bond)))?;
 
         let first_verdict = tallies.first.first_verdict();
@@ -156,7 +162,7 @@ impl Demo {
             ))?;
             proof = self.hear(case, APPEAL_ROUND, tally, tally.appeal_verdict(first_verdict)).await?;
         }
-        let handshake_after = self.handshake().await?;
+        let handshake_after = self.market.handshake().await?;
         self.say(format_args!("The buyer's next handshake with the agent: {handshake_after}."))?;
 
         let file = network.reach(case, APPEAL_ROUND, Phase::Final).await?;
@@ -173,6 +179,7 @@ impl Demo {
             "forum": file.rounds[0].forum(),
             "panel": seats(&file.rounds[0]),
             "appeal_panel": file.rounds.get(1).map(seats),
+            "rail": rail,
             "payment_tx": payment_tx,
             "overlay_signatures": proof.signatures,
             "verdict_to_overlay_ms": proof.delay.as_micros() as f64 / 1e3,
