@@ -80,3 +80,57 @@ CREATE TABLE notes (
     value bytea NOT NULL,
     PRIMARY KEY (kind, key)
 );
+
+-- The rest is a replica's registry. It holds operators' pseudonyms, which must stay private.
+
+-- Each agent's best acknowledged registration, until a snapshot covers it. Of two, the higher rank wins.
+CREATE TABLE pending_registrations (
+    agent bytea PRIMARY KEY,
+    rank bytea NOT NULL,
+    digest bytea NOT NULL,
+    registration bytea NOT NULL,
+    arrival bigint GENERATED ALWAYS AS IDENTITY
+);
+CREATE INDEX ON pending_registrations (digest);
+
+-- Declared registrations stay for good, since a new replica builds every snapshot from them.
+CREATE TABLE registrations (
+    digest bytea PRIMARY KEY,
+    registration bytea NOT NULL
+);
+
+-- A row is written only once every registration in its contents is stored.
+CREATE TABLE declarations (
+    epoch bigint,
+    replica bytea,
+    contents bytea NOT NULL,
+    PRIMARY KEY (epoch, replica)
+);
+
+-- Every snapshot that this replica built, with its entry in the replica's transparency chain.
+CREATE TABLE snapshots (
+    epoch bigint PRIMARY KEY,
+    body bytea NOT NULL,
+    transparency bytea NOT NULL
+);
+
+-- These two are kept for the latest few snapshots only.
+CREATE TABLE snapshot_entries (
+    epoch bigint,
+    index bigint,
+    agent bytea NOT NULL,
+    entry bytea NOT NULL,
+    -- As in the log's entries.
+    hashes bytea NOT NULL,
+    pseudonym bytea NOT NULL,
+    rank bytea NOT NULL,
+    PRIMARY KEY (epoch, index),
+    UNIQUE (epoch, agent)
+);
+
+CREATE TABLE capabilities (
+    epoch bigint,
+    capability bytea,
+    agent bytea,
+    PRIMARY KEY (epoch, capability, agent)
+);

@@ -1,7 +1,9 @@
 //! Everything that anyone can ask of the court.
 
 use assize_protocol::authorities::Handover;
+use assize_protocol::declaration::Declaration;
 use assize_protocol::payment::EvmAddress;
+use assize_protocol::snapshot::{AgentProof, SnapshotBody};
 use assize_protocol::{Amount, CaseId, NetworkId, Timestamp};
 use assize_wire::{Bytes, Cosigned, Hash, PublicKey, Signable, Signed, Tag, Text, Wire};
 
@@ -84,6 +86,12 @@ pub enum Action {
     },
     FundTreasury {
         amount: Amount,
+    },
+
+    /// Signed by an agent, with its entry in the snapshot of any epoch. It cannot be undone.
+    RevokeSelf {
+        epoch: u64,
+        registration: Box<AgentProof>,
     },
 
     /// Anyone may submit what governance has signed.
@@ -227,6 +235,8 @@ pub struct Tick {
     pub shares: Vec<Release>,
     pub payout: Option<PayoutSignature>,
     pub facts: Vec<Fact>,
+    pub declaration: Option<Cosigned<Declaration>>,
+    pub snapshot: Option<Signed<SnapshotBody>>,
     pub time: Timestamp,
 }
 

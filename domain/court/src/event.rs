@@ -23,6 +23,7 @@ pub enum Event {
     Relayed { command: Hash },
     BeaconFixed { time: Timestamp, randao: Hash },
     PayoutRootSigned { sequence: u64, root: Hash },
+    EpochBegan { epoch: u64, snapshot: Hash },
     Outage { seconds: Seconds },
 }
 

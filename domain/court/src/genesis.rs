@@ -2,8 +2,6 @@
 
 use assize_protocol::authorities::{Authorities, Lineage, all_distinct};
 use assize_protocol::payment::{EvmAddress, Rail};
-use assize_protocol::snapshot::{AgentEntry, Snapshot};
-use assize_protocol::standing::FeedPosition;
 use assize_protocol::{NetworkId, Seconds, Timestamp};
 use assize_wire::{PublicKey, Tag, Wire};
 use serde::{Deserialize, Serialize};
@@ -78,8 +76,6 @@ pub struct Genesis {
     pub authorities: Authorities,
     pub parameters: Parameters,
     pub arbiters: Vec<PublicKey>,
-    /// The entries of the first snapshot.
-    pub agents: Vec<AgentEntry>,
 }
 
 impl Genesis {
@@ -91,16 +87,9 @@ impl Genesis {
         Lineage::new(self.network(), self.authorities.clone())
     }
 
-    pub fn snapshot(&self) -> Snapshot {
-        Snapshot::build(self.network(), 0, FeedPosition::START, self.agents.clone())
-    }
-
     pub fn validate(&self) -> Result<(), Refusal> {
         if self.rules_version != RULES_VERSION {
             return Err(Refusal::Invalid("the genesis names a version of the rules that this program lacks"));
-        }
-        if !all_distinct(self.agents.iter().map(|entry| entry.agent)) {
-            return Err(Refusal::Invalid("the genesis lists an agent twice"));
         }
         self.charter.timing.validate()?;
         self.parameters.validate(&self.charter.timing)?;

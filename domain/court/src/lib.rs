@@ -19,6 +19,7 @@ mod refusal;
 pub mod replica;
 mod rules;
 pub mod secrets;
+pub mod split;
 pub mod state;
 pub mod tables;
 pub mod tally;

@@ -1,5 +1,6 @@
 //! What the state holds about the network, its members, its money and its agents.
 
+use assize_protocol::declaration::Declaration;
 use assize_protocol::payment::EvmAddress;
 use assize_protocol::standing::{FeedPosition, Standing};
 use assize_protocol::{Amount, CaseId, NetworkId, Seconds, Timestamp};
@@ -28,6 +29,8 @@ pub struct Globals {
     pub cases: u64,
     pub epoch: u64,
     pub snapshot: Hash,
+    /// From when, on the replicas' clock, they declare for the next epoch.
+    pub next_cutoff: Timestamp,
     pub feed: FeedPosition,
     /// How many of the vault's deposits are credited, and their sum.
     pub deposits: u64,
@@ -63,6 +66,15 @@ pub struct LastTick {
     pub sequence: u64,
     pub time: Timestamp,
     pub entry: u64,
+}
+
+/// What an epoch's snapshot is built from, beside the snapshot before it.
+#[derive(Debug, Clone, PartialEq, Eq, Wire)]
+pub struct Cutoff {
+    /// The entry that completed the declarations.
+    pub entry: u64,
+    pub declarations: Vec<Declaration>,
+    pub feed: FeedPosition,
 }
 
 /// What a chain fact is about: its kind, and which one of that kind.
@@ -195,15 +207,20 @@ pub struct AgentRecord {
     pub finalized: Sanctions,
     pub settlements: u32,
     pub refunds: u32,
+    pub revoked_itself: bool,
 }
 
 impl AgentRecord {
     pub fn standing(&self) -> Standing {
-        self.in_force.harshest()
+        if self.revoked_itself { Standing::Revoked } else { self.in_force.harshest() }
+    }
+
+    pub fn is_revoked_by_verdict(&self) -> bool {
+        self.in_force.revocations > 0
     }
 
     /// Whether no appeal can lift the standing.
     pub fn is_final(&self) -> bool {
-        self.finalized.harshest() == self.standing()
+        self.revoked_itself || self.finalized.harshest() == self.standing()
     }
 }

@@ -62,6 +62,9 @@ refusals! {
     NotLeaving = "not_leaving", "ask to leave the pool before taking the stake back";
     StakeLocked = "stake_locked", "the stake stays until the member's cases are final and the draws that it was in are done";
 
+    NotRegistered = "not_registered", "the proof does not show the signer in that epoch's snapshot";
+    AlreadyRevoked = "already_revoked", "this agent has already revoked itself";
+
     NotAReplica = "not_a_replica", "only a current replica signs a tick";
     StaleTick = "stale_tick", "the log already has this replica's tick of that number, or a later one";
     NotRelayable = "not_relayable", "only a ballot, an opening, a ruling or an appeal is relayed";

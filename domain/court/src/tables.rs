@@ -1,11 +1,12 @@
 //! Every table of the state. Prefixes are stored in databases: never reuse one.
 
 use assize_protocol::authorities::{Authorities, Handover};
+use assize_protocol::declaration::Declaration;
 use assize_protocol::payment::EvmAddress;
-use assize_protocol::snapshot::SnapshotBody;
+use assize_protocol::snapshot::{SnapshotBody, SnapshotHeader};
 use assize_protocol::standing::StandingChange;
 use assize_protocol::{Amount, CaseId, Timestamp};
-use assize_wire::{Cosigned, Hash, PublicKey};
+use assize_wire::{Cosigned, Hash, PublicKey, Signed};
 
 use crate::ballot::SealedShare;
 use crate::case::{Case, Round, RoundId};
@@ -64,4 +65,10 @@ pub const AGENTS: Table<PublicKey, AgentRecord> = Table::new(60);
 /// By cursor, from 1.
 pub const FEED: Table<u64, StandingChange> = Table::new(61);
 /// By epoch.
-pub const SNAPSHOTS: Table<u64, SnapshotBody> = Table::new(62);
+pub const SNAPSHOTS: Table<u64, SnapshotHeader> = Table::new(62);
+/// By the epoch whose snapshot each fixes.
+pub const CUTOFFS: Table<u64, Cutoff> = Table::new(63);
+/// For the next epoch, while they are short of a quorum.
+pub const DECLARATIONS: Table<(), Vec<Declaration>> = Table::new(64);
+/// For the next epoch, while no quorum agrees.
+pub const SNAPSHOT_SIGNATURES: Table<(), Vec<Signed<SnapshotBody>>> = Table::new(65);

@@ -1,6 +1,7 @@
 //! A command whose signatures hold. This is the costly part of a step, and it needs no state, so
 //! callers do it before they take any lock.
 
+use assize_protocol::authorities::MAX_REPLICAS;
 use assize_wire::{Hash, PublicKey, Signed, Wire};
 
 use crate::Refusal;
@@ -86,6 +87,8 @@ fn decode_within(bytes: &[u8], limit: usize) -> Result<Signed<Command>, Refusal>
 fn check_limits(tick: &Tick) -> Result<(), Refusal> {
     within("relayed commands in a tick", tick.relayed.len(), Tick::MAX_RELAYED)?;
     within("rounds of shares in a tick", tick.shares.len(), Tick::MAX_RELEASES)?;
+    let signatures = tick.declaration.as_ref().map_or(0, |declaration| declaration.signatures.len());
+    within("signatures on a declaration", signatures, MAX_REPLICAS)?;
     within("facts in a tick", tick.facts.len(), Tick::MAX_FACTS)
 }
 

@@ -2,7 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
-use assize_wire::{DecodeError, Hash, Reader, Tag, Wire, Writer};
+use assize_protocol::mint::Modulus;
+use assize_wire::{DecodeError, Hash, Reader, Wire, Writer};
 use rsa::{BoxedUint, Pss, PublicKey, hazmat::rsa_encrypt, traits::PublicKeyParts};
 use sha2::{Digest, Sha384};
 use zeroize::Zeroizing;
@@ -39,7 +40,7 @@ pub struct MintKey(PublicKey);
 impl MintKey {
     pub fn from_modulus(modulus: &Residue) -> Result<Self, BlindError> {
         let key = PublicKey::new(modulus.number(), EXPONENT.into()).ok();
-        key.filter(|_| modulus.0[0] >= 0x80).map(Self).ok_or(BlindError::UnsoundKey)
+        key.filter(|_| Modulus(modulus.0).is_sound()).map(Self).ok_or(BlindError::UnsoundKey)
     }
 
     pub fn modulus(&self) -> Residue {
@@ -51,7 +52,7 @@ impl MintKey {
     }
 
     pub fn fingerprint(&self) -> Hash {
-        Tag::MintKey.hash_of(self)
+        Modulus::from(self).fingerprint()
     }
 
     pub fn is_in_range(&self, residue: &Residue) -> bool {
@@ -126,6 +127,20 @@ impl Residue {
 
     pub(crate) fn of(number: &BoxedUint) -> Self {
         Self(number.to_be_bytes().as_ref().try_into().expect("every number here is as wide as the key"))
+    }
+}
+
+impl From<&MintKey> for Modulus {
+    fn from(key: &MintKey) -> Self {
+        Self(key.modulus().0)
+    }
+}
+
+impl TryFrom<&Modulus> for MintKey {
+    type Error = BlindError;
+
+    fn try_from(modulus: &Modulus) -> Result<Self, BlindError> {
+        Self::from_modulus(&Residue(modulus.0))
     }
 }
 

@@ -4,11 +4,11 @@
 mod blind_rsa;
 pub mod ceremony;
 mod credential;
-mod info;
+pub mod registration;
 mod secret;
 pub mod submission;
 
+pub use assize_protocol::mint::{Fee, MintInfo, validate_fees};
 pub use blind_rsa::{BlindError, KEY_BITS, MintKey, Residue};
 pub use credential::{Blinding, Credential, CredentialError, Payload};
-pub use info::{Fee, MintInfo, validate_fees};
 pub use secret::MintSecret;

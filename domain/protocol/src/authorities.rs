@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use assize_wire::{Bytes, Cosigned, PublicKey, Signable, Tag, Text, Wire};
 
 use crate::NetworkId;
+use crate::mint::MintInfo;
 use crate::payment::EvmAddress;
 
 /// Opening a ballot tries every quorum of its shares, which bounds the number of replicas.
@@ -46,6 +47,7 @@ pub struct Authorities {
     pub court: CourtKeys,
     pub replicas: Vec<Replica>,
     pub governance: Governance,
+    pub mint: MintInfo,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -56,6 +58,8 @@ pub enum AuthorityError {
     Replicas,
     #[error("governance has 1 to {MAX_GOVERNORS} distinct keys, and a threshold from 1 to their number")]
     Governance,
+    #[error("{0}")]
+    Mint(&'static str),
     #[error("the handover is for another network")]
     WrongNetwork,
     #[error("the next handover is number {0}")]
@@ -79,6 +83,7 @@ impl Authorities {
         if !sound {
             return Err(AuthorityError::Replicas);
         }
+        self.mint.validate().map_err(AuthorityError::Mint)?;
         let Governance { keys, threshold } = &self.governance;
         let sound = keys.len() <= MAX_GOVERNORS
             && all_distinct(keys)
@@ -156,12 +161,13 @@ impl Signable for Handover {
 #[derive(Debug, Clone)]
 pub struct Lineage {
     network: NetworkId,
-    generations: Vec<Authorities>,
+    founders: Authorities,
+    handovers: Vec<Cosigned<Handover>>,
 }
 
 impl Lineage {
     pub fn new(network: NetworkId, founders: Authorities) -> Self {
-        Self { network, generations: vec![founders] }
+        Self { network, founders, handovers: Vec::new() }
     }
 
     pub fn network(&self) -> NetworkId {
@@ -169,20 +175,39 @@ impl Lineage {
     }
 
     pub fn generation(&self) -> u32 {
-        self.generations.len() as u32 - 1
+        self.handovers.len() as u32
     }
 
     pub fn current(&self) -> &Authorities {
-        &self.generations[self.generations.len() - 1]
+        self.handovers.last().map_or(&self.founders, |handover| &handover.body().authorities)
     }
 
     pub fn at(&self, generation: u32) -> Option<&Authorities> {
-        self.generations.get(generation as usize)
+        self.generations().nth(generation as usize)
+    }
+
+    /// From the founders to the current one.
+    pub fn generations(&self) -> impl DoubleEndedIterator<Item = &Authorities> {
+        std::iter::once(&self.founders)
+            .chain(self.handovers.iter().map(|handover| &handover.body().authorities))
+    }
+
+    pub fn handovers(&self) -> &[Cosigned<Handover>] {
+        &self.handovers
+    }
+
+    /// Each replica that the network has ever had, once, as its latest generation describes it.
+    pub fn every_replica(&self) -> impl Iterator<Item = &Replica> {
+        let mut seen = BTreeSet::new();
+        self.generations()
+            .rev()
+            .flat_map(|keys| &keys.replicas)
+            .filter(move |replica| seen.insert(replica.key))
     }
 
     pub fn extend(&mut self, handover: &Cosigned<Handover>) -> Result<(), AuthorityError> {
         self.current().check_handover(self.network, self.generation(), handover)?;
-        self.generations.push(handover.body().authorities.clone());
+        self.handovers.push(handover.clone());
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use assize_wire::{Hash, Keypair, PublicKey, Signable, Signed, Tag, Text, Wire};
 
 use crate::keys::AgentSeed;
 use crate::overlay::Registry;
-use crate::snapshot::{AgentProof, SnapshotBody};
+use crate::snapshot::{AgentEntry, AgentProof, SnapshotBody};
 use crate::standing::Standing;
 use crate::{NetworkId, Seconds, Timestamp};
 
@@ -117,6 +117,8 @@ pub enum HandshakeError {
     TranscriptMismatch,
     #[error("the agent is not in this epoch's snapshot")]
     NotRegistered,
+    #[error("more than one epoch has begun since the challenge; challenge the agent again")]
+    EpochOver,
     #[error("the snapshot lists the agent as revoked")]
     RevokedInSnapshot,
     #[error("the emergency overlay has expired, so no agent's standing is known")]
@@ -141,6 +143,7 @@ impl HandshakeError {
             Self::ChallengeMismatch => "challenge_mismatch",
             Self::TranscriptMismatch => "transcript_mismatch",
             Self::NotRegistered => "not_registered",
+            Self::EpochOver => "epoch_over",
             Self::RevokedInSnapshot => "revoked_in_snapshot",
             Self::OverlayStale => "overlay_stale",
             Self::RevokedInOverlay => "revoked_in_overlay",
@@ -213,9 +216,35 @@ impl Handshake {
     /// The counterparty's checks 1 to 8, on the answer to a challenge that it issued itself.
     pub fn verify(&self, registry: &Registry, now: Timestamp) -> Result<Unrecorded, HandshakeError> {
         self.check_binding_and_snapshot(registry.snapshot())?;
+        self.check_from_the_overlay_on(&self.registration.entry, registry, now)
+    }
 
+    /// The same, for a challenge issued under `previous` just before the registry's epoch began. The
+    /// overlay says nothing about the time between the two snapshots, so the agent's `current` entry counts.
+    pub fn verify_across_epochs(
+        &self,
+        previous: &SnapshotBody,
+        current: &AgentProof,
+        registry: &Registry,
+        now: Timestamp,
+    ) -> Result<Unrecorded, HandshakeError> {
+        self.check_binding_and_snapshot(previous)?;
+        // The replay cache forgets older epochs.
+        require(registry.snapshot().epoch.checked_sub(1) == Some(previous.epoch), HandshakeError::EpochOver)?;
+        let is_listed = current.entry.agent == self.agent() && registry.snapshot().contains(current);
+        require(is_listed, HandshakeError::NotRegistered)?;
+        require(!current.entry.is_revoked_for_good(), HandshakeError::RevokedInSnapshot)?;
+        self.check_from_the_overlay_on(&current.entry, registry, now)
+    }
+
+    /// Checks 4 to 8, for the agent's entry in the registry's snapshot.
+    fn check_from_the_overlay_on(
+        &self,
+        entry: &AgentEntry,
+        registry: &Registry,
+        now: Timestamp,
+    ) -> Result<Unrecorded, HandshakeError> {
         // 4: the overlay, failing closed.
-        let entry = &self.registration.entry;
         require(registry.is_fresh(now), HandshakeError::OverlayStale)?;
         let standing = registry.standing(entry);
         require(standing != Standing::Revoked, HandshakeError::RevokedInOverlay)?;
@@ -224,7 +253,7 @@ impl Handshake {
         let operator_revocation_count = entry.operator_revocation_count;
         let session =
             Session { agent: self.agent(), key: self.session(), standing, operator_revocation_count };
-        Ok(Unrecorded { session, epoch: registry.snapshot().epoch })
+        Ok(Unrecorded { session, epoch: self.challenge.body().epoch })
     }
 
     /// The checks that a third party can repeat later, as of the challenge's time.
@@ -254,12 +283,11 @@ impl Handshake {
         require(bound, HandshakeError::TranscriptMismatch)?;
 
         // 3: registered in this epoch, and not revoked for good.
-        let entry = &self.registration.entry;
         require(
             snapshot.epoch == challenge.epoch && snapshot.contains(&self.registration),
             HandshakeError::NotRegistered,
         )?;
-        require(!(entry.standing == Standing::Revoked && entry.is_final), HandshakeError::RevokedInSnapshot)
+        require(!self.registration.entry.is_revoked_for_good(), HandshakeError::RevokedInSnapshot)
     }
 
     /// Checks 5 to 8.

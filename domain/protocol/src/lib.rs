@@ -2,13 +2,17 @@
 
 mod amount;
 pub mod authorities;
+pub mod declaration;
 pub mod handshake;
 pub mod keys;
+pub mod mint;
 pub mod overlay;
 pub mod payment;
 pub mod purchase;
+pub mod roster;
 pub mod snapshot;
 pub mod standing;
+pub mod transparency;
 
 pub use amount::{Amount, AmountError};
 

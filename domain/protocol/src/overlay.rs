@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use assize_wire::{Cosigned, Hash, Signable, Tag, Wire};
 
 use crate::authorities::Lineage;
-use crate::snapshot::{AgentEntry, SnapshotBody};
+use crate::snapshot::{AgentEntry, SnapshotBody, SnapshotHeader};
 use crate::standing::{FeedPosition, Standing, StandingChange, revocation_tag};
 use crate::{NetworkId, Seconds, Timestamp};
 
@@ -50,6 +50,8 @@ pub enum OverlayError {
     Rollback,
     #[error("the snapshot is not the one that the overlay extends")]
     WrongSnapshot,
+    #[error("fewer than a quorum of the replicas of its time signed the snapshot")]
+    UnsignedSnapshot,
     #[error("the changes of standing do not add up to the overlay's digest")]
     WrongChanges,
 }
@@ -75,7 +77,7 @@ pub struct RegistryCursor {
 #[derive(Debug, Clone, PartialEq, Eq, Wire)]
 pub struct RegistryUpdate {
     pub overlay: Cosigned<EmergencyOverlay>,
-    pub snapshot: SnapshotBody,
+    pub snapshot: SnapshotHeader,
     /// From the client's cursor, or else from the snapshot, up to the overlay's position.
     pub changes: Vec<StandingChange>,
 }
@@ -84,16 +86,16 @@ pub struct RegistryUpdate {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Registry {
     overlay: Cosigned<EmergencyOverlay>,
-    snapshot: SnapshotBody,
-    /// The latest standing, by revocation tag, of each agent whose standing changed since the snapshot.
-    changed: BTreeMap<Hash, Standing>,
+    snapshot: SnapshotHeader,
+    /// By revocation tag, each standing that has changed since the snapshot, and whether it is final.
+    changed: BTreeMap<Hash, (Standing, bool)>,
     validity: Seconds,
 }
 
 impl Registry {
     /// Where the changes in an update to `snapshot` must start, for a client that holds `held`.
     fn resume_from(held: Option<&Self>, snapshot: &SnapshotBody) -> FeedPosition {
-        held.filter(|held| held.snapshot == *snapshot).map_or(snapshot.feed, |held| held.overlay.body().feed)
+        held.filter(|held| held.snapshot() == snapshot).map_or(snapshot.feed, |held| held.overlay.body().feed)
     }
 
     /// Verifies `update` and moves `held` forward to it; on an error, `held` is as it was. An overlay
@@ -113,15 +115,26 @@ impl Registry {
         if held.as_ref().is_some_and(|held| goes_back(held.overlay.body())) {
             return Err(OverlayError::Rollback);
         }
-        if snapshot.digest() != new.snapshot {
+        if snapshot.signed.digest() != new.snapshot {
             return Err(OverlayError::WrongSnapshot);
         }
-        if changes.iter().fold(Self::resume_from(held.as_ref(), &snapshot), FeedPosition::after) != new.feed {
+        let is_known = held.as_ref().is_some_and(|held| held.snapshot == snapshot);
+        if snapshot.generation > new.generation || !(is_known || lineage.vouches_for(&snapshot)) {
+            return Err(OverlayError::UnsignedSnapshot);
+        }
+        if changes.iter().fold(Self::resume_from(held.as_ref(), snapshot.body()), FeedPosition::after)
+            != new.feed
+        {
             return Err(OverlayError::WrongChanges);
         }
-        let mut changed =
-            held.take().filter(|held| held.snapshot == snapshot).map(|held| held.changed).unwrap_or_default();
-        changed.extend(changes.iter().map(|change| (revocation_tag(&change.agent), change.standing)));
+        let mut changed = held
+            .take()
+            .filter(|held| held.snapshot() == snapshot.body())
+            .map(|held| held.changed)
+            .unwrap_or_default();
+        changed.extend(
+            changes.iter().map(|change| (revocation_tag(&change.agent), (change.standing, change.is_final))),
+        );
         *held = Some(Self { overlay, snapshot, changed, validity });
         Ok(())
     }
@@ -135,6 +148,10 @@ impl Registry {
     }
 
     pub fn snapshot(&self) -> &SnapshotBody {
+        self.snapshot.body()
+    }
+
+    pub fn header(&self) -> &SnapshotHeader {
         &self.snapshot
     }
 
@@ -144,6 +161,14 @@ impl Registry {
 
     /// The standing of an agent whose entry is in the snapshot.
     pub fn standing(&self, entry: &AgentEntry) -> Standing {
-        self.changed.get(&revocation_tag(&entry.agent)).copied().unwrap_or(entry.standing)
+        self.changed.get(&revocation_tag(&entry.agent)).map_or(entry.standing, |(standing, _)| *standing)
+    }
+
+    /// An entry of the snapshot with its standing as of the overlay.
+    pub fn current(&self, entry: AgentEntry) -> AgentEntry {
+        match self.changed.get(&revocation_tag(&entry.agent)) {
+            Some(&(standing, is_final)) => AgentEntry { standing, is_final, ..entry },
+            None => entry,
+        }
     }
 }

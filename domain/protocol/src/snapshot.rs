@@ -1,9 +1,10 @@
 //! An epoch's registry, committed to by a Merkle root so that one agent can be checked alone.
 
 use assize_wire::merkle::{self, Plan, Tree};
-use assize_wire::{Hash, PublicKey, Signable, Tag, Text, Wire};
+use assize_wire::{Cosigned, Hash, PublicKey, Signable, Tag, Text, Wire};
 
 use crate::NetworkId;
+use crate::authorities::Lineage;
 use crate::payment::Address;
 use crate::standing::{FeedPosition, Standing};
 
@@ -33,6 +34,10 @@ impl AgentEntry {
             is_final: true,
             operator_revocation_count: 0,
         }
+    }
+
+    pub fn is_revoked_for_good(&self) -> bool {
+        self.standing == Standing::Revoked && self.is_final
     }
 
     fn leaf(&self) -> Hash {
@@ -65,6 +70,37 @@ impl SnapshotBody {
     }
 }
 
+/// A snapshot's body as the log holds it, with the signatures that began its epoch.
+#[derive(Debug, Clone, PartialEq, Eq, Wire)]
+pub struct SnapshotHeader {
+    /// Which generation of replicas signed.
+    pub generation: u32,
+    pub signed: Cosigned<SnapshotBody>,
+}
+
+impl SnapshotHeader {
+    /// Epoch 0 has no agents. It follows from the network id, so nobody signs it.
+    pub fn first(network: NetworkId) -> Self {
+        let body = Snapshot::build(network, 0, FeedPosition::START, Vec::new()).body;
+        Self { generation: 0, signed: Cosigned::unsigned(body) }
+    }
+
+    pub fn body(&self) -> &SnapshotBody {
+        self.signed.body()
+    }
+}
+
+impl Lineage {
+    /// Whether a quorum of the generation that `header` names has signed it, for this network.
+    pub fn vouches_for(&self, header: &SnapshotHeader) -> bool {
+        if header.body().epoch == 0 {
+            return *header == SnapshotHeader::first(self.network());
+        }
+        header.body().network == self.network()
+            && self.at(header.generation).is_some_and(|replicas| replicas.has_quorum(&header.signed))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Wire)]
 pub struct AgentProof {
     pub entry: AgentEntry,
@@ -91,6 +127,11 @@ impl Snapshot {
 
     pub fn body(&self) -> &SnapshotBody {
         &self.body
+    }
+
+    /// In ascending order of key.
+    pub fn entries(&self) -> &[AgentEntry] {
+        &self.entries
     }
 
     pub fn prove(&self, agent: &PublicKey) -> Option<AgentProof> {

@@ -16,6 +16,13 @@ pub enum Standing {
     Revoked,
 }
 
+impl Standing {
+    /// Whether marketplace search shows an agent of this standing.
+    pub fn is_listed(self) -> bool {
+        self < Self::Delisted
+    }
+}
+
 pub fn revocation_tag(agent: &PublicKey) -> Hash {
     Tag::Revocation.hash(&agent.0)
 }
@@ -26,6 +33,8 @@ pub struct StandingChange {
     pub standing: Standing,
     /// No appeal can lift this standing.
     pub is_final: bool,
+    /// A verdict in force revokes the agent, which counts against its operator. Revoking itself does not.
+    pub revoked_by_verdict: bool,
     /// The case that brought the change about, if one did.
     pub case: Option<CaseId>,
 }

@@ -37,6 +37,13 @@ tags! {
     Snapshot = "snapshot",
     StandingFeed = "standing-feed",
     Revocation = "revocation",
+    Registration = "registration",
+    Operator = "operator",
+    RegistrationReceipt = "registration-receipt",
+    RegistrationRequest = "registration-request",
+    Declaration = "declaration",
+    DeclarationContents = "declaration-contents",
+    Transparency = "transparency",
 
     Challenge = "challenge",
     Transcript = "transcript",

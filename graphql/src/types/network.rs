@@ -192,10 +192,6 @@ impl Agent {
     async fn refunds(&self) -> u32 {
         self.record.refunds
     }
-    /// Its entry in an epoch's snapshot, with the Merkle proof, as canonical bytes.
-    async fn registration(&self, context: &Context<'_>, epoch: Long) -> Option<Bytes> {
-        court(context).registration(&self.key, epoch.0).as_ref().map(Bytes::of)
-    }
     /// The cases against it, oldest first.
     #[graphql(complexity = "paging::cost(first, child_complexity)")]
     async fn cases(

@@ -83,14 +83,17 @@ fn describe(network: &Network, members: &[Person]) -> Result<Value> {
         "token": genesis.charter.vault.token,
         "database": network.postgres.url("court"),
         "folder": network.folder(),
-        "agents": genesis.agents.iter().map(|entry| entry.agent).collect::<Vec<_>>(),
+        "mint": genesis.authorities.mint.url,
+        "agents": network.agents,
         "keys": keys.collect::<Result<Vec<_>>>()?,
     }))
 }
 
 fn print_summary(summary: &Value) -> Result<()> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    for name in ["network", "court", "replicas", "chain", "vault", "token", "database", "folder", "agents"] {
+    for name in
+        ["network", "court", "replicas", "mint", "chain", "vault", "token", "database", "folder", "agents"]
+    {
         for value in summary[name].as_array().map_or(std::slice::from_ref(&summary[name]), Vec::as_slice) {
             print_line(format_args!("{name:12} {}", text(value)))?;
         }

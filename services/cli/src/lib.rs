@@ -10,6 +10,7 @@ pub mod files;
 pub mod key;
 mod kya;
 pub mod mint;
+mod registry;
 mod serve;
 pub mod terminal;
 mod trace;
@@ -49,7 +50,7 @@ enum Cli {
     /// Run a replica
     #[command(subcommand)]
     Replica(serve::Command),
-    /// Run the daemon that buys and sells for an agent
+    /// Register or revoke an agent, and run the daemon that buys and sells for it
     #[command(subcommand)]
     Agent(agent::Command),
     /// Make, back up, restore and inspect a principal seed
@@ -61,6 +62,9 @@ enum Cli {
     /// Make the mint's key before witnesses, and run the mint
     #[command(subcommand)]
     Mint(mint::Command),
+    /// Search the registry, and check that every replica shows the same one
+    #[command(subcommand)]
+    Registry(registry::Command),
     /// Make and verify TRACE tokens, holder proofs and decision receipts
     #[command(subcommand)]
     Trace(trace::Command),
@@ -89,6 +93,7 @@ pub fn main() -> ExitCode {
         Cli::Key(command) => key::run(command),
         Cli::Wallet(command) => wallet::run(command),
         Cli::Mint(command) => mint::run(command),
+        Cli::Registry(command) => registry::run(command),
         Cli::Trace(command) => trace::run(command),
         Cli::Kya(command) => kya::run(command),
         Cli::Wire(command) => wire::run(command),

@@ -1,5 +1,6 @@
 //! What can go wrong for a client.
 
+use assize_court::split::SplitViewProof;
 use assize_protocol::handshake::HandshakeError;
 use assize_wire::{Text, Wire};
 
@@ -37,6 +38,8 @@ pub enum ClientError {
     OnlyRelayed(Box<ClientError>),
     #[error("the handshake is refused: {0}")]
     Handshake(#[from] HandshakeError),
+    #[error("quorums of replicas signed two snapshots for epoch {}, so neither is trusted", .0.split.one.epoch())]
+    SplitView(Box<SplitViewProof>),
     #[error("the replay cache failed: {0}")]
     ReplayCache(#[from] std::io::Error),
     #[error("{0} is not an http or https URL")]
@@ -53,6 +56,7 @@ impl ClientError {
             Self::Untrustworthy(_) => "untrustworthy",
             Self::OnlyRelayed(_) => "only_relayed",
             Self::Handshake(error) => error.code(),
+            Self::SplitView(_) => "split_view",
             Self::ReplayCache(_) => "replay_cache",
             Self::BadUrl(_) => "bad_url",
         }
@@ -60,7 +64,8 @@ impl ClientError {
 
     /// Whether the same request may well succeed in a moment.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Unreachable(_)) || [Failure::UNAVAILABLE, Failure::BUSY].contains(&self.code())
+        matches!(self, Self::Unreachable(_) | Self::Handshake(HandshakeError::EpochOver))
+            || [Failure::UNAVAILABLE, Failure::BUSY].contains(&self.code())
     }
 
     /// Keeps the innermost cause, which is the one that says what happened.

@@ -1,6 +1,7 @@
 //! The Rust client. It pins a network id and believes nothing about the log, the keys or an agent's
 //! standing that it cannot verify from that.
 
+mod agents;
 mod commands;
 mod error;
 mod graphql;
@@ -10,25 +11,31 @@ mod queries;
 mod registry;
 pub mod replica;
 mod subscriptions;
+mod transparency;
 mod voting;
 
-use std::sync::{Arc, RwLock};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock, RwLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use assize_court::genesis::Genesis;
+use assize_court::split::SplitViewProof;
 use assize_protocol::authorities::Lineage;
 use assize_protocol::overlay::Registry;
 use assize_protocol::{NetworkId, Timestamp};
 use assize_wire::Wire;
 use serde_json::json;
 
+pub use agents::Providers;
+pub use assize_replay::ReplayCache;
 pub use commands::Accepted;
 pub use error::{ClientError, Failure, Result};
 pub use graphql::GraphQl;
-pub use handshake::{Challenge, ReplayCache};
+pub use handshake::Challenge;
 pub use mutations::mutation;
 pub use queries::{Account, CaseFile, Evidence, InboxItem};
 pub use subscriptions::LogPage;
+pub use transparency::Chain;
 
 /// This machine's clock.
 pub fn now() -> Timestamp {
@@ -52,6 +59,10 @@ struct Shared {
     network: NetworkId,
     lineage: RwLock<Arc<Lineage>>,
     registry: tokio::sync::Mutex<Option<Registry>>,
+    /// The size of the longest checkpoint that this client has seen cosigned, by whatever way.
+    cosigned_size: AtomicU64,
+    /// Once two quorums have been seen to differ, no registry is trusted.
+    split_view: OnceLock<SplitViewProof>,
 }
 
 impl Client {
@@ -84,6 +95,8 @@ impl Client {
             lineage: RwLock::new(Arc::new(lineage)),
             genesis,
             registry: Default::default(),
+            cosigned_size: AtomicU64::new(0),
+            split_view: OnceLock::new(),
         }))
     }
 

@@ -5,10 +5,13 @@ use std::time::Duration;
 use assize_court::command::Command;
 use assize_court::log::Consistency;
 use assize_court::replica::{CourtStart, Tail};
+use assize_credential::registration::Registration;
 use assize_protocol::authorities::{Authorities, Handover};
+use assize_protocol::declaration::{Contents, Declaration, RegistrationRequest};
 use assize_protocol::overlay::{EmergencyOverlay, RegistryCursor, RegistryUpdate};
-use assize_protocol::snapshot::AgentProof;
-use assize_wire::{Bytes, Cosigned, PublicKey, Signed, Text, Wire};
+use assize_protocol::snapshot::{AgentProof, SnapshotHeader};
+use assize_protocol::transparency::TransparencyLogEntry;
+use assize_wire::{Bytes, Cosigned, Endorsement, PublicKey, Signed, Text, Wire};
 
 use crate::graphql::{endpoint, exchange, http_client};
 use crate::{ClientError, Failure, Result, decode};
@@ -39,7 +42,19 @@ calls! {
     GetStatus {} at "/v1/status" -> Status;
     GetOverlay {} at "/v1/overlay" -> Option<Cosigned<EmergencyOverlay>>;
     GetRegistry { held: Option<RegistryCursor> } at "/v1/registry" -> Option<RegistryUpdate>;
+    /// For the current epoch or the one before.
     GetAgent { agent: PublicKey, epoch: u64 } at "/v1/agent" -> Option<AgentProof>;
+    Search { capability: Text, epoch: u64, after: Option<PublicKey>, limit: u32 } at "/v1/search" -> SearchPage;
+    GetSnapshot { epoch: u64 } at "/v1/snapshot" -> Option<SnapshotHeader>;
+    /// This replica's transparency chain, from the epoch `from` on.
+    GetTransparency { from: u64, limit: u32 } at "/v1/transparency" -> Vec<Signed<TransparencyLogEntry>>;
+    /// Answered once it is stored durably, with a signature over its receipt.
+    Register { registration: Signed<Registration> } at "/v1/register" -> Endorsement;
+    /// From one replica to the others. Answered with a signature over the declaration.
+    StoreDeclaration { declaration: Signed<Declaration> } at "/v1/declaration" -> Endorsement;
+    GetContents { epoch: u64, replica: PublicKey } at "/v1/contents" -> Option<Contents>;
+    /// From one replica to another.
+    GetRegistrations { request: Signed<RegistrationRequest> } at "/v1/registrations" -> Vec<Signed<Registration>>;
     GetHandovers { after: u32 } at "/v1/handovers" -> Vec<Cosigned<Handover>>;
     /// The first page of the entries from `start` up to `end`.
     GetEntries { start: u64, end: u64 } at "/v1/entries" -> Vec<Bytes>;
@@ -50,6 +65,21 @@ calls! {
     Endorse { overlays: Vec<Signed<EmergencyOverlay>> } at "/v1/endorse" -> ();
     /// From a court that starts.
     HandOverTail { start: Signed<CourtStart> } at "/v1/tail" -> Tail;
+}
+
+impl Search {
+    pub const MAX_LIMIT: u32 = 200;
+}
+
+impl GetTransparency {
+    pub const MAX_LIMIT: u32 = 1_000;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Wire)]
+pub struct SearchPage {
+    pub agents: Vec<AgentProof>,
+    /// The last agent that was looked at, listed or not, if more follow it.
+    pub next: Option<PublicKey>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Wire)]

@@ -72,7 +72,7 @@ impl Court {
             report,
             accusation,
             self.store.network(),
-            snapshot.as_ref(),
+            snapshot.as_ref().map(|header| header.body()),
             &self.genesis.charter.rails,
         );
         if let Some(address) = &request.refund_address {

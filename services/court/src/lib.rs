@@ -20,10 +20,9 @@ use assize_court::secrets::CourtSecrets;
 use assize_protocol::authorities::Lineage;
 use assize_protocol::keys::Secret;
 use assize_protocol::overlay::EmergencyOverlay;
-use assize_protocol::snapshot::{AgentProof, Snapshot};
 use assize_rails::Rails;
 use assize_store::Store;
-use assize_wire::{Cosigned, Keypair, PublicKey};
+use assize_wire::{Cosigned, Keypair};
 use tokio::sync::{Mutex, Notify, mpsc, watch};
 use tokio::task::JoinSet;
 
@@ -58,7 +57,6 @@ pub struct Progress {
 pub struct Court {
     store: Store,
     genesis: Genesis,
-    snapshot: Snapshot,
     keys: Vec<CourtSecrets>,
     sealer: Sealer,
     rails: Rails,
@@ -86,7 +84,6 @@ impl Court {
         let (queue, jobs) = mpsc::channel(QUEUE);
         let court = Arc::new(Self {
             store: Store::open(&database_url, &genesis).await?,
-            snapshot: genesis.snapshot(),
             lineage: RwLock::new(Arc::new(genesis.lineage())),
             sealer: Sealer::new(&secret),
             replicas: Replicas::new().map_err(|error| CourtError::Setup(error.to_string()))?,
@@ -128,10 +125,6 @@ impl Court {
 
     pub fn is_writing(&self) -> bool {
         *self.writing.borrow()
-    }
-
-    pub fn registration(&self, agent: &PublicKey, epoch: u64) -> Option<AgentProof> {
-        self.snapshot.prove(agent).filter(|_| epoch == self.snapshot.body().epoch)
     }
 
     fn signing_key(&self) -> Result<&Keypair> {

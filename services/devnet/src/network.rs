@@ -1,28 +1,27 @@
-//! A whole network on loopback: PostgreSQL, anvil, a court node and five replicas, each a process.
+//! A whole network on loopback: PostgreSQL, anvil, a mint, a court node and five replicas, each a process.
 
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail, ensure};
 use assize_client::replica::{GetStatus, Status};
 use assize_client::{Client, now};
 use assize_court::genesis::{self, Charter, Genesis, RULES_VERSION, Timing};
 use assize_court::parameters::Parameters;
+use assize_credential::MintSecret;
+use assize_mint::operator::MintClient;
 use assize_protocol::Amount;
 use assize_protocol::authorities::{Authorities, Governance, Replica};
+use assize_protocol::mint::{Fee, MintInfo};
 use assize_protocol::payment::{Address, EvmAddress, Rail};
-use assize_protocol::snapshot::AgentEntry;
-use assize_rails::{EvmNode, EvmSettings, EvmWallet, MoneroKeys, MoneroSettings, RailsSettings, Vault};
-use assize_wire::{Bytes, Text};
+use assize_rails::{EvmNode, EvmSettings, MoneroSettings, Vault};
+use assize_wire::{Bytes, PublicKey, Text};
 use futures::future::try_join_all;
-use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
 
-use crate::{Anvil, AnvilOptions, Cast, Launch, Person, Postgres, Process, free_port};
+use crate::enrolment::first_registration;
+use crate::site::{Site, loopback_url};
+use crate::{Anvil, AnvilOptions, Cast, MINT_FEE, Person, Postgres, Process};
 
 const REPLICAS: usize = 5;
 const DECIMALS: u8 = 6;
@@ -47,7 +46,7 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Result<Op
 pub struct NetworkOptions {
     pub timing: Timing,
     pub parameters: Parameters,
-    /// How many agents the first snapshot lists.
+    /// How many agents register through the mint in time for the first epoch.
     pub agents: u32,
     /// The agents' endpoints, by number. An agent past the end of the list has none.
     pub endpoints: Vec<Text>,
@@ -60,13 +59,7 @@ impl Default for NetworkOptions {
     fn default() -> Self {
         let standard = Parameters::standard(Amount::new(TOKEN)).expect("six decimals overflow nothing");
         Self {
-            timing: Timing {
-                tick_interval: 1,
-                overlay_lifetime: 15,
-                skew: 2,
-                outage_step: 5,
-                ..Timing::STANDARD
-            },
+            timing: Timing { tick_interval: 1, overlay_lifetime: 15, skew: 2, outage_step: 5, epoch: 4 },
             parameters: Parameters {
                 reply_window: 1,
                 review_window: 120,
@@ -86,129 +79,109 @@ impl Default for NetworkOptions {
 pub struct Network {
     pub court: Process,
     pub replicas: Vec<Process>,
+    pub mint: Process,
     pub anvil: Anvil,
     pub postgres: Postgres,
     pub client: Client,
     pub court_url: String,
     pub cast: Cast,
-    site: Site,
-}
-
-/// Where a network's programs get their settings.
-struct Site {
-    program: PathBuf,
-    chain: EvmSettings,
-    monero: Option<MoneroSettings>,
-    replica_urls: Vec<Text>,
-    folder: TempDir,
-}
-
-impl Site {
-    fn write(&self, name: &str, text: impl std::fmt::Display) -> Result<PathBuf> {
-        let path = self.folder.path().join(name);
-        writeln!(
-            fs::File::options().create(true).write(true).truncate(true).mode(0o600).open(&path)?,
-            "{text}"
-        )?;
-        Ok(path)
-    }
-
-    fn key_file(&self, name: &str, person: &Person) -> Result<PathBuf> {
-        self.write(&format!("{name}.key"), Bytes(person.seed.0.to_vec()))
-    }
-
-    fn launch(&self, role: &str, name: &str, settings: &Value) -> Result<Process> {
-        let config = self.write(&format!("{name}.toml"), toml::to_string(settings)?)?;
-        Launch::new(&self.program, self.folder.path().join(format!("{name}.log")))
-            .args([role, "serve", "--config"])
-            .arg(config)
-            .spawn()
-    }
-
-    fn court(&self, cast: &Cast, name: &str, url: &str, database_url: &str) -> Result<Process> {
-        let key = |role: &str, number| {
-            Ok(json!({ "file": self.key_file(&format!("{role}-{number}"), &cast.person(role, number))? }))
-        };
-        let keys: Result<Vec<_>> = (0..2).map(|number| key("court", number)).collect();
-        let rails = RailsSettings { evm: vec![self.chain.clone()], monero: self.monero.clone() };
-        self.launch("court", name, &json!({
-            "listen": url.trim_start_matches("http://"), "database_url": database_url, "genesis": "genesis.hex",
-            "keys": keys?, "secret": key("court-secret", 0)?, "rails": toml::Value::try_from(rails)?,
-        }))
-    }
-
-    fn replica(&self, cast: &Cast, number: usize, court_url: &str, database_url: &str) -> Result<Process> {
-        let name = format!("replica-{number}");
-        self.launch("replica", &name, &json!({
-            "listen": self.replica_urls[number].trim_start_matches("http://"), "database_url": database_url,
-            "genesis": "genesis.hex", "key": { "file": self.key_file(&name, &cast.person("replica", number))? },
-            "court_url": court_url, "vault_node": self.chain.url, "beacon_node": self.chain.url,
-        }))
-    }
-}
-
-fn loopback_url() -> Result<String> {
-    Ok(format!("http://127.0.0.1:{}", free_port()?))
+    /// The agents of the first epoch, by number.
+    pub agents: Vec<PublicKey>,
+    pub(crate) site: Site,
 }
 
 impl Network {
-    /// Returns once the replicas have cosigned their first overlay. `program` is the `assize` binary.
+    /// Returns once the replicas have cosigned the first epoch's snapshot. `program` is the `assize` binary.
     pub async fn start(program: &Path, options: NetworkOptions) -> Result<Self> {
         let cast = Cast::random();
         let database = async {
             let postgres = Postgres::start().await?;
-            let names: Vec<_> =
-                (0..REPLICAS).map(|number| format!("replica_{number}")).chain(["court".into()]).collect();
+            let names: Vec<_> = (0..REPLICAS)
+                .map(|number| format!("replica_{number}"))
+                .chain(["court".into(), "mint".into()])
+                .collect();
             try_join_all(names.iter().map(|name| postgres.create_database(name))).await?;
             anyhow::Ok(postgres)
         };
+        let agents: Vec<_> = (0..options.agents).map(|number| cast.agent(number)).collect();
         let chain = async {
             let anvil = Anvil::start(AnvilOptions::ticking()).await?;
             let token = anvil.deploy_token().await?;
+            let site = Site {
+                program: program.to_owned(),
+                chain: EvmSettings::new(
+                    anvil.url().parse()?,
+                    anvil.chain_id(),
+                    Some(EvmAddress(token.into())),
+                ),
+                monero: options.monero.clone(),
+                replica_urls: (0..REPLICAS)
+                    .map(|_| Ok(loopback_url()?.as_str().into()))
+                    .collect::<Result<_>>()?,
+                folder: tempfile::Builder::new().prefix("assize-").tempdir()?,
+            };
             let signers: Vec<_> =
                 (0..REPLICAS).map(|number| cast.replica(number).vault.address().0.into()).collect();
-            let address = EvmAddress(anvil.deploy_vault(token, &signers).await?.into());
+            let fees = try_join_all(agents.iter().map(|agent| site.fund_fee(&anvil, &cast, agent)));
+            let (address, _) = tokio::try_join!(anvil.deploy_vault(token, &signers), fees)?;
             let vault = genesis::Vault {
                 chain_id: anvil.chain_id(),
-                address,
+                address: EvmAddress(address.into()),
                 token: EvmAddress(token.into()),
                 decimals: DECIMALS,
             };
-            Ok((anvil, vault))
+            Ok((anvil, vault, site))
         };
-        let (postgres, (anvil, vault)) = tokio::try_join!(database, chain)?;
+        let mint_key = async { Ok(tokio::task::spawn_blocking(assize_mint::server::generate_key).await??) };
+        let (mint_key, postgres, (anvil, vault, site)) = tokio::try_join!(mint_key, database, chain)?;
 
-        let site = Site {
-            program: program.to_owned(),
-            chain: EvmSettings::new(anvil.url().parse()?, vault.chain_id, Some(vault.token)),
-            monero: options.monero.clone(),
-            replica_urls: (0..REPLICAS)
-                .map(|_| Ok(loopback_url()?.as_str().into()))
-                .collect::<Result<_>>()?,
-            folder: tempfile::Builder::new().prefix("assize-").tempdir()?,
-        };
-        let genesis = genesis(&cast, &site, vault, options)?;
+        let genesis = genesis(&cast, &site, vault, &mint_key, &options)?;
         site.write("genesis.hex", Bytes::of(&genesis))?;
         let court_url = loopback_url()?;
+        let mut mint = site.mint(&genesis, &mint_key, &postgres.url("mint"))?;
         let replica =
             |number| site.replica(&cast, number, &court_url, &postgres.url(&format!("replica_{number}")));
-        let mut network = Self {
-            replicas: (0..REPLICAS).map(replica).collect::<Result<_>>()?,
-            court: site.court(&cast, "court", &court_url, &postgres.url("court"))?,
-            client: Client::with_genesis(&court_url, genesis)?,
+        let mut replicas: Vec<_> = (0..REPLICAS).map(replica).collect::<Result<_>>()?;
+        let teller = MintClient::new(&genesis.authorities.mint.url)?;
+        let (client, operator) = (Client::with_genesis(&court_url, genesis)?, cast.operator());
+        mint.wait_until_ready(async || Ok(teller.terms().await?)).await?;
+        let credentials =
+            try_join_all(agents.iter().map(|agent| site.buy_credential(&client, &cast, &operator, agent)))
+                .await?;
+        for (process, replica) in replicas.iter_mut().zip(client.replicas()) {
+            process.wait_until_ready(async || Ok(replica.call(&GetStatus {}).await?)).await?;
+        }
+        let endpoints = options.endpoints.into_iter().chain(std::iter::repeat(Text::default()));
+        try_join_all(agents.iter().zip(credentials).zip(endpoints).map(
+            async |((agent, credential), endpoint)| {
+                let registration =
+                    first_registration(&client, &operator, agent, credential, site.listing(agent, endpoint)?);
+                anyhow::Ok(client.register(&registration).await?)
+            },
+        ))
+        .await?;
+
+        // The first cutoff comes as soon as the clock moves, so the court opens last.
+        let mut court = site.court(&cast, "court", &court_url, &postgres.url("court"))?;
+        let has_begun = async || {
+            ensure!(client.current_snapshot().await?.epoch > 0, "the first epoch has not begun");
+            Ok(())
+        };
+        let started = court.wait_until_ready(has_begun).await;
+        replicas.iter_mut().try_for_each(Process::ensure_running)?;
+        let agents = agents.iter().map(|agent| agent.key().public()).collect();
+        started.map(|()| Self {
+            court,
+            replicas,
+            mint,
             anvil,
             postgres,
+            client,
             court_url,
             cast,
+            agents,
             site,
-        };
-        let client = network.client.clone();
-        let has_clock = async || {
-            client.with_registry(|registry| registry.map(drop)).await.context("no overlay is cosigned yet")
-        };
-        let started = network.court.wait_until_ready(has_clock).await;
-        network.replicas.iter_mut().try_for_each(Process::ensure_running)?;
-        started.map(|()| network)
+        })
     }
 
     /// Holds the genesis, and each program's settings, keys and log.
@@ -258,33 +231,24 @@ impl Network {
     }
 }
 
-fn genesis(cast: &Cast, site: &Site, vault: genesis::Vault, options: NetworkOptions) -> Result<Genesis> {
-    let NetworkOptions { timing, parameters, agents, endpoints, monero } = options;
-    let entry = |number| {
-        let agent = cast.agent(number);
-        let address = EvmWallet::new(site.chain.node()?, &agent.service_wallet().evm())?.address();
-        let mut addresses = vec![Address::Evm(EvmAddress(address.into()))];
-        addresses.extend(monero.iter().map(|monero| {
-            let keys = MoneroKeys::from_seed(&agent.service_wallet().monero(), monero.network);
-            keys.address()
-        }));
-        Ok(AgentEntry {
-            endpoint: endpoints.get(number as usize).cloned().unwrap_or_default(),
-            ..AgentEntry::new(agent.key().public(), vec!["translate".into()], addresses)
-        })
-    };
+fn genesis(
+    cast: &Cast,
+    site: &Site,
+    vault: genesis::Vault,
+    mint_key: &MintSecret,
+    options: &NetworkOptions,
+) -> Result<Genesis> {
+    let usdc = Rail::Usdc { chain_id: vault.chain_id, token: vault.token };
+    let fee_address = Address::Evm(site.evm_address(&cast.person("mint", 0).seed.funding_wallet())?);
     let keys_of = |people: Vec<Person>| people.iter().map(Person::public).collect();
     let genesis = Genesis {
         rules_version: RULES_VERSION,
         time: now(),
         charter: Charter {
-            timing,
+            timing: options.timing,
             vault,
             beacon_chain_id: vault.chain_id,
-            rails: [Rail::Usdc { chain_id: vault.chain_id, token: vault.token }]
-                .into_iter()
-                .chain(monero.iter().map(|_| Rail::Monero))
-                .collect(),
+            rails: [usdc].into_iter().chain(site.monero.iter().map(|_| Rail::Monero)).collect(),
         },
         authorities: Authorities {
             court: cast.court(0).public(),
@@ -295,10 +259,14 @@ fn genesis(cast: &Cast, site: &Site, vault: genesis::Vault, options: NetworkOpti
                 .map(|(number, url)| cast.replica(number).public(url.clone()))
                 .collect(),
             governance: Governance { keys: keys_of(cast.governors()), threshold: 2 },
+            mint: MintInfo {
+                key: mint_key.public().into(),
+                url: loopback_url()?.as_str().into(),
+                fees: vec![Fee { rail: usdc, amount: MINT_FEE, address: fee_address }],
+            },
         },
-        parameters,
+        parameters: options.parameters.clone(),
         arbiters: keys_of(cast.arbiters()),
-        agents: (0..agents).map(entry).collect::<Result<_>>()?,
     };
     genesis.validate()?;
     Ok(genesis)

@@ -43,8 +43,8 @@ impl Replica {
         }
 
         let call = Arc::new(Endorse { overlays: overlays.clone() });
-        for peer in lineage.current().replicas.iter().filter(|peer| peer.key != key.public()) {
-            let (peer, call) = (self.court.replica_connections().at(&peer.url), call.clone());
+        for peer in self.peers() {
+            let call = call.clone();
             // A signature that is lost is sent again at the next check.
             tokio::spawn(async move { drop(peer.call(&*call).await) });
         }
@@ -86,7 +86,7 @@ impl Replica {
         tokio::spawn(async move { drop(court.show_cosigned(&shown).await) });
         self.store.save_cosigned(&overlay).await?;
         core.cosigned_size = checkpoint.size;
-        self.news.notify_one();
+        self.announce_growth();
         Ok(())
     }
 

@@ -81,7 +81,7 @@ impl Replica {
             }
             core.latest_point = Some(latest.clone());
         }
-        self.news.notify_one();
+        self.announce_growth();
         self.endorse(core, points).await
     }
 

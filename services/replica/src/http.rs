@@ -9,6 +9,7 @@ use actix_web::{App, HttpResponse, HttpServer, Resource, web};
 use assize_client::Failure;
 use assize_client::replica::*;
 use assize_court::Refusal;
+use assize_court::tables::SNAPSHOTS;
 use assize_store::StoreError;
 use assize_wire::Wire;
 
@@ -20,6 +21,7 @@ const MAX_BODY_BYTES: usize = 64 << 10;
 fn failure(error: ReplicaError) -> HttpResponse {
     let (mut response, failure) = match error {
         ReplicaError::Store(StoreError::Refused(refusal)) => (HttpResponse::BadRequest(), refusal.into()),
+        ReplicaError::Registration(error) => (HttpResponse::BadRequest(), Failure::new(error.code(), error)),
         ReplicaError::Store(error @ StoreError::OutOfRange) => {
             (HttpResponse::BadRequest(), Failure::new("out_of_range", error))
         }
@@ -32,6 +34,14 @@ fn failure(error: ReplicaError) -> HttpResponse {
         }
     };
     response.body(failure.encode())
+}
+
+pub(crate) fn page_size(asked: u32, most: u32) -> Result<usize, Refusal> {
+    match asked {
+        0 => Err(Refusal::Invalid("a page holds at least one item")),
+        _ if asked > most => Err(Refusal::TooLarge("items in a page", most as usize)),
+        _ => Ok(asked as usize),
+    }
 }
 
 /// Each call runs in a task of its own, so that a caller who hangs up cannot cut a write short.
@@ -70,7 +80,26 @@ pub fn serve(replica: Arc<Replica>, listener: TcpListener) -> io::Result<Server>
                 Ok(replica.store.registry_update(held).await?)
             }))
             .service(route(replica, |replica, GetAgent { agent, epoch }| async move {
-                Ok(replica.snapshot.prove(&agent).filter(|_| epoch == replica.snapshot.body().epoch))
+                Ok(replica.store.prove_agents(epoch, &[agent]).await?.pop())
+            }))
+            .service(route(replica, |replica, search: Search| async move { replica.search(search).await }))
+            .service(route(replica, |replica, GetSnapshot { epoch }| async move {
+                Ok(replica.store.read(|view| SNAPSHOTS.get(view, epoch)).await?)
+            }))
+            .service(route(replica, |replica, GetTransparency { from, limit }| async move {
+                Ok(replica.store.transparency(from, page_size(limit, GetTransparency::MAX_LIMIT)?).await?)
+            }))
+            .service(route(replica, |replica, Register { registration }| async move {
+                replica.acknowledge(registration).await
+            }))
+            .service(route(replica, |replica, StoreDeclaration { declaration }| async move {
+                replica.store_declaration(&declaration).await
+            }))
+            .service(route(replica, |replica, call: GetContents| async move {
+                Ok(replica.store.contents(call.epoch, &call.replica).await?)
+            }))
+            .service(route(replica, |replica, GetRegistrations { request }| async move {
+                replica.supply_registrations(&request).await
             }))
             .service(route(replica, |replica, GetHandovers { after }| async move {
                 Ok(replica.store.handovers_after(after).await?)

@@ -2,25 +2,29 @@
 
 mod chains;
 mod cosigning;
+mod epochs;
 mod following;
 mod http;
+mod marketplace;
+mod registrations;
 mod ticking;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use assize_client::replica::ReplicaClient;
 use assize_client::{Client, ClientError};
 use assize_court::Refusal;
 use assize_court::command::{Command, Fact};
 use assize_court::genesis::Genesis;
-use assize_court::replica::{Endorsements, ForkProof, Relay};
+use assize_court::replica::{Endorsements, ForkProof, RegistryNews, Relay};
 use assize_court::secrets::ReplicaSecrets;
 use assize_court::verified::Verified;
+use assize_credential::registration::RegistrationError;
 use assize_protocol::overlay::{Checkpoint, EmergencyOverlay};
-use assize_protocol::snapshot::Snapshot;
 use assize_rails::{EvmNode, RailError};
 use assize_store::{Appender, Store, StoreError};
-use assize_wire::{DecodeError, Signed, Text, Wire};
+use assize_wire::{DecodeError, Keypair, Signed, Text, Wire};
 use tokio::sync::{Mutex, Notify, watch};
 use tokio::task::JoinSet;
 
@@ -47,6 +51,10 @@ pub enum ReplicaError {
     Client(#[from] ClientError),
     #[error(transparent)]
     Chain(#[from] RailError),
+    #[error(transparent)]
+    Registration(#[from] RegistrationError),
+    #[error("no other replica has supplied {0}")]
+    NotSupplied(&'static str),
     #[error("the court's checkpoint of {0} entries does not extend this replica's log")]
     OtherHistory(u64),
     #[error("the court has started again since it sent these entries")]
@@ -83,13 +91,14 @@ pub struct Replica {
     store: Store,
     court: Client,
     secrets: ReplicaSecrets,
-    snapshot: Snapshot,
     core: Mutex<Core>,
     endorsements: std::sync::Mutex<Endorsements>,
     /// Rises when a court starts or a tail is given up. Entries sent before then are not taken.
     session: watch::Sender<u64>,
     /// Something has changed that may call for a tick.
     news: Notify,
+    /// The log or its cosigned part is longer, which may bring a duty in the registry.
+    log_grew: Notify,
 }
 
 /// What changes together with the log.
@@ -104,6 +113,7 @@ struct Core {
     last_tick: Option<Signed<Command>>,
     relay: Relay,
     facts: Vec<Fact>,
+    registry: RegistryNews,
     objection: Option<Text>,
 }
 
@@ -114,14 +124,14 @@ impl Replica {
         let chains = chains::Chains::new(&genesis.charter, vault_node, beacon_node)?;
         let store = Store::open(&database_url, &genesis).await?;
         let replica = Arc::new(Self {
-            core: Mutex::new(Core::load(&store).await?),
-            snapshot: genesis.snapshot(),
+            core: Mutex::new(Core::load(&store, &secrets.key).await?),
             court: Client::with_genesis(&court_url, genesis)?,
             store,
             secrets,
             endorsements: Default::default(),
             session: watch::Sender::default(),
             news: Notify::new(),
+            log_grew: Notify::new(),
         });
         replica.court.learn_handovers(&replica.store.handovers_after(0).await?);
 
@@ -129,6 +139,7 @@ impl Replica {
         tasks.spawn(replica.clone().follow());
         tasks.spawn(replica.clone().tick());
         tasks.spawn(replica.clone().keep_in_step());
+        tasks.spawn(replica.clone().keep_registry());
         tasks.spawn(replica.clone().watch_chains(chains));
         Ok((replica, tasks))
     }
@@ -136,15 +147,28 @@ impl Replica {
     fn genesis(&self) -> &Genesis {
         self.court.genesis()
     }
+
+    /// The current replicas but this one.
+    fn peers(&self) -> Vec<ReplicaClient> {
+        let (lineage, me) = (self.court.lineage(), self.secrets.key.public());
+        let others = lineage.current().replicas.iter().filter(|peer| peer.key != me);
+        others.map(|peer| self.court.replica_connections().at(&peer.url)).collect()
+    }
+
+    fn announce_growth(&self) {
+        self.news.notify_one();
+        self.log_grew.notify_one();
+    }
 }
 
 impl Core {
-    async fn load(store: &Store) -> Result<Self> {
+    async fn load(store: &Store, key: &Keypair) -> Result<Self> {
         let head = store.head().await?;
         let mut relay = Relay::default();
         for (slot, command) in store.notes(note::RELAYED).await? {
             relay.hold(slot, Verified::decode_carried(&command)?);
         }
+        let snapshot = store.last_snapshot().await?.map(|(body, _)| key.sign(body));
         let fork: Option<ForkProof> = last_note(store, note::FORK).await?;
         Ok(Self {
             appender: store.appender(),
@@ -155,6 +179,7 @@ impl Core {
             last_tick: last_note(store, note::LAST_TICK).await?,
             relay,
             facts: Vec::new(),
+            registry: RegistryNews { declaration: None, snapshot },
             objection: None,
         })
     }

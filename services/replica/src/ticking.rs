@@ -32,14 +32,21 @@ impl Replica {
     /// Gives how long there is nothing to do, unless news comes.
     async fn tick_once(&self, resend_at: &mut Instant) -> Result<Duration> {
         let mut guard = self.core.lock().await;
-        let Core { appender, head, cosigned_size, last_tick, relay, facts, .. } = &mut *guard;
+        let Core { appender, head, cosigned_size, last_tick, relay, facts, registry, .. } = &mut *guard;
         let spent = appender.read(|view| relay.sweep(view, head.size, *cosigned_size)).await?;
         if !spent.is_empty() {
             self.store.delete_notes(note::RELAYED, &spent).await?;
         }
         let (secrets, cosigned_size) = (&self.secrets, *cosigned_size);
-        let circumstances =
-            Circumstances { secrets, now: now(), cosigned_size, last_tick: last_tick.as_ref(), relay, facts };
+        let circumstances = Circumstances {
+            secrets,
+            now: now(),
+            cosigned_size,
+            last_tick: last_tick.as_ref(),
+            relay,
+            facts,
+            registry,
+        };
         match appender.read(|view| plan_tick(view, &circumstances)).await? {
             TickPlan::Wait(time) => {
                 return Ok((UNIX_EPOCH + Duration::from_secs(time))

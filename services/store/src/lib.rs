@@ -5,7 +5,9 @@ mod append;
 mod loaded;
 mod log;
 mod private;
+mod registrations;
 mod registry;
+mod snapshots;
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -29,7 +31,7 @@ pub enum StoreError {
     Refused(#[from] Refusal),
     #[error("entry {0} is not what the rules give: {1}")]
     Diverged(u64, Divergence),
-    #[error("the log has no such entry or size")]
+    #[error("there is no such entry, size or epoch here")]
     OutOfRange,
     #[error("the database failed: {0}")]
     Database(#[from] sqlx::Error),

@@ -38,6 +38,16 @@ pub(crate) async fn entries_in(connection: &mut PgConnection, indexes: Range<u64
     Ok(entries.into_iter().map(Bytes).collect())
 }
 
+/// `rows` has, by the index of a leaf, the hashes of the perfect subtrees that end with it.
+pub(crate) fn resolve_from(plan: &Plan, rows: &HashMap<i64, Vec<u8>>) -> Result<Vec<Hash>> {
+    let hash_of =
+        |node: Node| rows.get(&signed(node.last))?.as_chunks().0.get(node.level as usize).copied().map(Hash);
+    if plan.nodes().any(|node| hash_of(node).is_none()) {
+        return Err(StoreError::OutOfRange);
+    }
+    Ok(plan.resolve(|node| hash_of(node).unwrap_or(Hash::ZERO)))
+}
+
 /// Checks the signatures in a page of entries that starts at index `first`, off the async threads.
 pub async fn verify_entries(first: u64, entries: Vec<Bytes>) -> Result<Vec<(Bytes, Verified)>> {
     let verify = |(index, entry): (u64, Bytes)| match Verified::of_entry(&entry) {
@@ -95,13 +105,7 @@ impl Store {
         let indexes: Vec<_> = plan.nodes().map(|node| signed(node.last)).collect();
         let query = sqlx::query_as("SELECT index, hashes FROM entries WHERE index = ANY($1)").bind(indexes);
         let rows: HashMap<i64, Vec<u8>> = query.fetch_all(&self.pool).await?.into_iter().collect();
-        let hash_of = |node: Node| {
-            rows.get(&signed(node.last))?.as_chunks().0.get(node.level as usize).copied().map(Hash)
-        };
-        if plan.nodes().any(|node| hash_of(node).is_none()) {
-            return Err(StoreError::OutOfRange);
-        }
-        Ok(plan.resolve(|node| hash_of(node).unwrap_or(Hash::ZERO)))
+        resolve_from(&plan, &rows)
     }
 
     pub async fn checkpoint_at(&self, size: u64) -> Result<Checkpoint> {

@@ -38,11 +38,11 @@ impl Store {
                 let snapshot = recent
                     .into_iter()
                     .map(|(_, snapshot)| snapshot)
-                    .find(|snapshot| snapshot.digest() == digest);
+                    .find(|snapshot| snapshot.signed.digest() == digest);
                 let snapshot = snapshot.ok_or_else(|| Halt::Damaged(SNAPSHOTS.key(0)))?;
                 let from = held
                     .filter(|held| held.snapshot == digest)
-                    .map_or(snapshot.feed.changes, |held| held.changes);
+                    .map_or(snapshot.body().feed.changes, |held| held.changes);
                 let changes = match feed.changes.saturating_sub(from) {
                     0 => Vec::new(),
                     missing => FEED.after(view, Some(from), missing as usize)?,

@@ -3,7 +3,7 @@
 use assize_protocol::Timestamp;
 use assize_wire::Signed;
 
-use super::Relay;
+use super::{RegistryNews, Relay};
 use crate::ballot::SeatId;
 use crate::case::RoundId;
 use crate::command::{Action, Command, Fact, Nonce, PayoutSignature, Release, Tick};
@@ -50,6 +50,7 @@ pub struct Circumstances<'a> {
     pub relay: &'a Relay,
     /// What its own chain nodes show as final.
     pub facts: &'a [Fact],
+    pub registry: &'a RegistryNews,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -83,12 +84,19 @@ pub fn plan_tick(view: &impl Scan, replica: &Circumstances<'_>) -> Result<TickPl
 
     let (shares, facts) = (due_shares(view, &globals, replica)?, unreported_facts(view, &globals, replica)?);
     let payout = payout_signature(view, replica)?;
+    let RegistryNews { declaration, snapshot } =
+        replica.registry.awaited(view, &globals, &secrets.key.public())?;
     let backlog = relay.count() > Tick::MAX_RELAYED;
     let passed = (logged.time.saturating_sub(globals.outages), u64::MAX);
     let next_deadline =
         DUE.after(view, Some(passed), 1)?.first().map(|((due, _), ())| globals.timestamp_of(*due));
     let next_tick = logged.time.saturating_add(interval).min(next_deadline.unwrap_or(u64::MAX));
-    if now < next_tick && shares.is_empty() && facts.is_empty() && payout.is_none() && !backlog {
+    let has_news = !shares.is_empty()
+        || !facts.is_empty()
+        || payout.is_some()
+        || declaration.is_some()
+        || snapshot.is_some();
+    if now < next_tick && !has_news && !backlog {
         return Ok(TickPlan::Wait(next_tick));
     }
 
@@ -100,6 +108,8 @@ pub fn plan_tick(view: &impl Scan, replica: &Circumstances<'_>) -> Result<TickPl
         shares,
         payout,
         facts,
+        declaration,
+        snapshot,
         time,
     };
     let command = Command {

@@ -1,7 +1,9 @@
 //! Verdicts, their effect on an agent's standing, and the settling of a case's money.
 
 use assize_protocol::Amount;
+use assize_protocol::CaseId;
 use assize_protocol::standing::StandingChange;
+use assize_wire::PublicKey;
 
 use super::{Draft, Step};
 use crate::Refusal;
@@ -32,7 +34,7 @@ impl Draft<'_> {
             record.in_force.adjust(verdict.standing(), 1);
         };
         if case.round == FIRST_ROUND && verdict != Verdict::Inconclusive {
-            self.update_record(case, enforce)?;
+            self.update_record(case.agent, Some(case.id), enforce)?;
             self.enter(case, Phase::AppealWindow, self.parameters_of(case)?.appeal_window);
         } else {
             self.finalize_with(case, enforce)?;
@@ -43,14 +45,25 @@ impl Draft<'_> {
     }
 
     /// Changes the agent's record, and the feed if its standing is affected.
-    fn update_record(&mut self, case: &Case, change: impl FnOnce(&mut AgentRecord)) -> Step {
-        let mut record = AGENTS.get(self, case.agent)?.unwrap_or_default();
-        let before = (record.standing(), record.is_final());
+    pub(super) fn update_record(
+        &mut self,
+        agent: PublicKey,
+        case: Option<CaseId>,
+        change: impl FnOnce(&mut AgentRecord),
+    ) -> Step {
+        let as_change = |record: &AgentRecord| StandingChange {
+            agent,
+            standing: record.standing(),
+            is_final: record.is_final(),
+            revoked_by_verdict: record.is_revoked_by_verdict(),
+            case,
+        };
+        let mut record = AGENTS.get(self, agent)?.unwrap_or_default();
+        let before = as_change(&record);
         change(&mut record);
-        self.put(AGENTS, case.agent, &record);
-        let (standing, is_final) = (record.standing(), record.is_final());
-        if (standing, is_final) != before {
-            let change = StandingChange { agent: case.agent, standing, is_final, case: Some(case.id) };
+        self.put(AGENTS, agent, &record);
+        let change = as_change(&record);
+        if change != before {
             self.globals.feed = self.globals.feed.after(&change);
             self.put(FEED, self.globals.feed.changes, &change);
             self.events.push(Event::StandingChanged(change));
@@ -72,7 +85,7 @@ impl Draft<'_> {
             Reckoning::of(&first.tally(), appeal_tally.as_ref().map(|(tally, side)| (tally, *side)));
 
         let mut first_to_win = false;
-        self.update_record(case, |record| {
+        self.update_record(case.agent, Some(case.id), |record| {
             enforce(record);
             first_to_win = record.finalized == Default::default();
             record.finalized.adjust(reckoning.verdict.standing(), 1);
@@ -157,7 +170,7 @@ impl Draft<'_> {
 
     pub(super) fn close_unheard(&mut self, case: &mut Case, ending: Ending) -> Step {
         self.call_off(case)?;
-        self.update_record(case, |record| {
+        self.update_record(case.agent, Some(case.id), |record| {
             record.settlements += u32::from(ending == Ending::Settled);
             record.refunds += u32::from(ending == Ending::Refunded);
         })?;

@@ -1,6 +1,7 @@
 //! The state that a genesis gives.
 
 use assize_protocol::Amount;
+use assize_protocol::snapshot::SnapshotHeader;
 use assize_protocol::standing::FeedPosition;
 use assize_wire::{Bytes, Hash};
 
@@ -15,7 +16,7 @@ use crate::tables::*;
 /// Entry 0.
 pub fn found(genesis: &Genesis) -> Result<Outcome, Refusal> {
     genesis.validate()?;
-    let snapshot = genesis.snapshot();
+    let snapshot = SnapshotHeader::first(genesis.network());
     let globals = Globals {
         network: genesis.network(),
         clock: genesis.time,
@@ -28,6 +29,8 @@ pub fn found(genesis: &Genesis) -> Result<Outcome, Refusal> {
         cases: 0,
         epoch: 0,
         snapshot: snapshot.body().digest(),
+        // As soon as the clock moves, so that agents who registered before the court opened need not wait.
+        next_cutoff: genesis.time.saturating_add(1),
         feed: FeedPosition::START,
         deposits: 0,
         deposited: Amount::ZERO,
@@ -43,7 +46,7 @@ pub fn found(genesis: &Genesis) -> Result<Outcome, Refusal> {
     draft.put(AUTHORITIES, 0, &genesis.authorities);
     draft.put(PARAMETERS, 0, &genesis.parameters);
     draft.put(ARBITERS, 0, &genesis.arbiters);
-    draft.put(SNAPSHOTS, 0, snapshot.body());
+    draft.put(SNAPSHOTS, 0, &snapshot);
     let tree = PayoutTree { root: Hash::ZERO, payees: 0 };
     draft.put(
         PAYOUTS,

@@ -116,6 +116,7 @@ impl Draft<'_> {
         self.globals.generation += 1;
         let generation = self.globals.generation;
         self.put(AUTHORITIES, generation, &HANDOVERS.load(self, generation)?.body().authorities);
+        self.forget_registry_news();
         self.events.push(Event::HandedOver { generation });
         Ok(())
     }

@@ -11,6 +11,7 @@ mod ledger;
 mod members;
 mod phases;
 mod pool;
+mod registry;
 mod ticks;
 mod voting;
 
@@ -215,6 +216,8 @@ impl<'v> Draft<'v> {
             Action::FundTreasury { amount } => {
                 self.pay(Account::Balance(signer), Account::Treasury, *amount, Reason::Donation)
             }
+
+            Action::RevokeSelf { epoch, registration } => self.revoke_self(signer, *epoch, registration),
 
             Action::Govern(proposal) => self.govern(proposal),
             Action::HandOver(handover) => self.hand_over(handover),

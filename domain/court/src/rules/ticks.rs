@@ -42,6 +42,12 @@ impl Draft<'_> {
         for fact in &tick.facts {
             self.attempt(|draft| draft.report(signer, fact))?;
         }
+        if let Some(declaration) = &tick.declaration {
+            self.attempt(|draft| draft.declare(signer, declaration))?;
+        }
+        if let Some(snapshot) = &tick.snapshot {
+            self.attempt(|draft| draft.sign_snapshot(signer, snapshot))?;
+        }
         self.move_clock()
     }
 

@@ -4,6 +4,7 @@ mod appeals;
 mod arbiters;
 mod ballots;
 mod cases;
+mod epochs;
 mod findings;
 mod handovers;
 #[path = "../harness/mod.rs"]

@@ -51,6 +51,14 @@ impl Examiner {
         self.refuses("not_leaving", 0, Action::Unstake);
     }
 
+    fn self_revocations(&mut self) {
+        let snapshot = self.world.begin_epoch(&[STRANGER]);
+        let revocation = crate::epochs::self_revocation(&snapshot, STRANGER);
+        self.refuses("not_registered", REPORTER, revocation.clone());
+        self.world.act(STRANGER, revocation.clone());
+        self.refuses("already_revoked", STRANGER, revocation);
+    }
+
     fn filings(&mut self) -> CaseId {
         let filing = Filing {
             agent: public(AGENT),
@@ -192,6 +200,7 @@ fn every_code_is_reached_and_no_refusal_changes_anything() {
     examiner.draws(case);
     examiner.ballots(case);
     examiner.benches();
+    examiner.self_revocations();
     examiner.authorities();
     assert_eq!(examiner.seen, Refusal::CODES.iter().copied().collect());
     assert_eq!(examiner.seen.len(), Refusal::CODES.len(), "no two refusals share a code");

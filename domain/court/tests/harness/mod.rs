@@ -19,7 +19,9 @@ pub use assize_court::tally::{Choice, Side, Verdict};
 pub use assize_court::verified::Verified;
 pub use assize_court::{Due, Outcome, Refusal};
 use assize_protocol::authorities::{Authorities, Governance};
+use assize_protocol::mint::{Fee, MintInfo, Modulus};
 pub use assize_protocol::payment::EvmAddress;
+use assize_protocol::payment::{Address, Rail};
 pub use assize_protocol::{Amount, CaseId, Timestamp};
 pub use assize_wire::{Bytes, Cosigned, Hash, PublicKey, Wire};
 pub use network::*;
@@ -82,10 +84,18 @@ impl World {
                 court: court_secrets.public(),
                 replicas: replicas.iter().map(Replica::public).collect(),
                 governance: Governance { keys: GOVERNORS.map(public).into(), threshold: 2 },
+                mint: MintInfo {
+                    key: Modulus([0xff; 512]),
+                    url: "https://mint.example".into(),
+                    fees: vec![Fee {
+                        rail: Rail::Monero,
+                        amount: Amount::new(1),
+                        address: Address::Monero("4".into()),
+                    }],
+                },
             },
             parameters: parameters(),
             arbiters: ARBITERS_AT_GENESIS.map(public).collect(),
-            agents: Vec::new(),
         };
         Self {
             court: MemoryCourt::new(&genesis).unwrap(),

@@ -1,7 +1,7 @@
 //! The replicas' ticks and the court's advances, which move a [`World`] through time.
 
 use assize_court::ballot::Share;
-use assize_court::replica::{ChainQuestions, Circumstances, Relay, TickPlan, plan_tick};
+use assize_court::replica::{ChainQuestions, Circumstances, RegistryNews, Relay, TickPlan, plan_tick};
 use assize_protocol::authorities;
 use assize_wire::Signed;
 
@@ -46,13 +46,20 @@ pub struct Replica {
     pub secrets: ReplicaSecrets,
     pub relay: Relay,
     pub health: Health,
+    pub registry: RegistryNews,
     last_tick: Option<Signed<Command>>,
 }
 
 impl Replica {
     pub fn new(number: u8) -> Self {
         let secrets = ReplicaSecrets::from_seed(&[number; 32]);
-        Self { secrets, relay: Relay::default(), health: Health::Honest, last_tick: None }
+        Self {
+            secrets,
+            relay: Relay::default(),
+            health: Health::Honest,
+            registry: RegistryNews::default(),
+            last_tick: None,
+        }
     }
 
     pub fn public(&self) -> authorities::Replica {
@@ -80,6 +87,7 @@ impl Replica {
             last_tick: self.last_tick.as_ref(),
             relay: &self.relay,
             facts: &chain.answers(log),
+            registry: &self.registry,
         };
         match plan_tick(log.state(), &circumstances).unwrap() {
             TickPlan::New(tick) => self.last_tick = Some(*tick),
@@ -120,6 +128,7 @@ impl Replica {
             payout,
             facts: beacons.chain([deposit]).collect(),
             time: [0, now + 500, u64::MAX][log.size() as usize % 3],
+            ..Tick::default()
         };
         self.assert(log, tick)
     }

@@ -9,10 +9,9 @@ pub mod report;
 use std::sync::Arc;
 
 use actix_web::http::StatusCode;
-use assize_client::now;
 use assize_exhibits::Currency;
 use assize_protocol::Amount;
-use assize_protocol::handshake::{Handshake, HandshakeError, Session};
+use assize_protocol::handshake::{HandshakeError, Session};
 use assize_protocol::payment::Rail;
 use assize_protocol::purchase::{Offer, content_digest};
 use assize_protocol::snapshot::AgentEntry;
@@ -110,8 +109,8 @@ impl Agent {
         rail: Rail,
     ) -> Result<(Offer, Session, bool)> {
         match self.negotiate_once(seller, capability, rail).await {
-            // An epoch that ends between the challenge and its answer looks like this.
-            Err(error) if error.code() == HandshakeError::NotRegistered.code() => {
+            // Two epochs can begin between a challenge and its answer only where they last seconds.
+            Err(error) if error.code() == HandshakeError::EpochOver.code() => {
                 self.negotiate_once(seller, capability, rail).await
             }
             negotiated => negotiated,
@@ -130,12 +129,7 @@ impl Agent {
         let Quoted { response, quote, is_gated } =
             endpoints.call(endpoint_of(&challenge.registration.entry)?, &ask).await?;
 
-        let handshake =
-            Handshake { challenge: challenge.signed, response, registration: challenge.registration };
-        let unrecorded = self
-            .client
-            .with_registry(|registry| handshake.verify(registry.ok_or(HandshakeError::OverlayStale)?, now()))
-            .await?;
+        let (handshake, unrecorded) = self.client.verify_response(challenge, response).await?;
         let first_time = SESSION.put(&self.pool, unrecorded.replay_key(), &()).await?;
         let session = unrecorded.recorded(first_time)?;
 

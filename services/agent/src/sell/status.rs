@@ -44,6 +44,6 @@ impl StatusSource {
 /// No proof shows that an agent is absent from a snapshot, so one that is not found is not known to be unrevoked.
 async fn is_unrevoked(client: &Client, agent: PublicKey) -> Option<bool> {
     let registry = client.with_registry(|registry| registry.cloned()).await?;
-    let proof = client.registration(agent, registry.snapshot()).await?;
+    let proof = client.find_agent(agent, registry.snapshot()).await.ok()??;
     registry.is_fresh(now()).then(|| registry.standing(&proof.entry) != Standing::Revoked)
 }

@@ -10,6 +10,7 @@ use assize_rails::RailsSettings;
 use serde::Deserialize;
 
 use crate::key::KeySettings;
+use crate::registry;
 use crate::serve::{prepare, read_genesis};
 
 #[derive(clap::Subcommand)]
@@ -20,6 +21,8 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         config: PathBuf,
     },
+    #[command(flatten)]
+    Registry(Box<registry::AgentCommand>),
 }
 
 #[derive(Deserialize)]
@@ -42,6 +45,7 @@ struct Settings {
 pub fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Serve { config } => serve(&config),
+        Command::Registry(command) => registry::run_agent(*command),
     }
 }
 

@@ -12,6 +12,7 @@ use assize_court::case::{APPEAL_ROUND, FIRST_ROUND, Phase, Round};
 use assize_court::command::Action;
 use assize_court::evidence::Document;
 use assize_court::tally::{Side, Tally};
+use assize_credential::MintKey;
 use assize_devnet::{Network, NetworkOptions, Person, TOKEN, statement};
 use assize_protocol::{Amount, CaseId};
 use assize_wire::{Keypair, PublicKey};
@@ -110,8 +111,12 @@ impl Demo {
     async fn play(mut self, pool: usize, tallies: &Tallies) -> Result<Value> {
         let id = self.network.client.network();
         self.say(format_args!(
-            "PostgreSQL, anvil, the court, five replicas and two agent daemons are running network {}.",
+            "PostgreSQL, anvil, the mint, the court, five replicas and two agent daemons are running network {}.",
             short(id)
+        ))?;
+        let credential_bits = MintKey::try_from(&self.network.client.lineage().current().mint.key)?.bits();
+        self.say(format_args!(
+            "An operator bought two blind {credential_bits}-bit credentials from the mint, and registered two agents."
         ))?;
         self.members = self.network.admit_members(pool).await?;
         let (network, client) = (&self.network, &self.network.client);
@@ -165,6 +170,11 @@ impl Demo {
         let handshake_after = self.market.handshake().await?;
         self.say(format_args!("The buyer's next handshake with the agent: {handshake_after}."))?;
 
+        let epoch = network.snapshot_of_standings().await?.epoch;
+        let (_, session, _) = network.shake_hands(&network.cast.buyer(), &network.cast.agent(1)).await?;
+        let count = session.operator_revocation_count;
+        self.say(format_args!("In epoch {epoch}, a handshake with the operator's other agent shows a revocation count of {count}."))?;
+
         let file = network.reach(case, APPEAL_ROUND, Phase::Final).await?;
         self.pay_out(case, &file.rounds).await?;
         let (vault_balance, ledger_total) = network.vault_and_ledger().await?;
@@ -185,6 +195,8 @@ impl Demo {
             "verdict_to_overlay_ms": proof.delay.as_micros() as f64 / 1e3,
             "handshake_before": handshake_before,
             "handshake_after": handshake_after,
+            "credential_bits": credential_bits,
+            "operator_revocation_count": count,
             "vault_balance": vault_balance,
             "ledger_total": ledger_total,
         }))

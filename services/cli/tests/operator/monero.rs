@@ -62,7 +62,7 @@ async fn wallets_disclosures_and_the_fee_in_monero() -> Result<()> {
     let sub_agent = keys(WalletName::Agent(1)).address();
     desk.json(&format!("wallet pay {OWN} --agent 0 --to {sub_agent} --amount 0.2 -y"));
     chain.mine(DEPTH).await?;
-    obtain_credential(order, drop).await?.verify(&works.info.key)?;
+    obtain_credential(order, drop).await?.verify(&(&works.info.key).try_into()?)?;
     drop(works);
 
     disclose(&desk, "agent:0", "revenue");

@@ -32,7 +32,7 @@ async fn a_purchase_resumes_from_every_step_with_one_fee() -> Result<()> {
     let sent = fs::read(&path)?;
 
     let credential = obtain_credential(CredentialOrder { epoch: 4, ..order }, drop).await?;
-    let payload = credential.verify(&works.info.key)?;
+    let payload = credential.verify(&(&works.info.key).try_into()?)?;
     assert_eq!((payload.agent_vk, payload.epoch), (order.agent, 3));
     // A crash between an act and its record leaves an older file.
     for older in [prepared, sent] {
@@ -62,7 +62,7 @@ async fn a_fee_that_a_reorg_drops_is_sent_again() -> Result<()> {
     assert_eq!(chain.balance(TILL).await?, 0);
 
     chain.anvil.rpc("evm_setIntervalMining", json!([1])).await?;
-    obtain_credential(order, drop).await?.verify(&works.info.key)?;
+    obtain_credential(order, drop).await?.verify(&(&works.info.key).try_into()?)?;
     assert_eq!(chain.balance(TILL).await?, u128::from(FEE));
     Ok(())
 }

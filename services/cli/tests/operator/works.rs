@@ -50,7 +50,7 @@ impl Works {
             "rails": toml::from_str::<Value>(rails)?,
         });
         let (process, client, url) = serve(desk, config.clone()).await?;
-        let info = MintInfo { key: SECRET.public().clone(), url: url.as_str().into(), fees: vec![fee] };
+        let info = MintInfo { key: SECRET.public().into(), url: url.as_str().into(), fees: vec![fee] };
         Ok(Self { info, process, client, postgres, config })
     }
 

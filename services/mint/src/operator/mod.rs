@@ -10,7 +10,7 @@ use std::{
 };
 
 use assize_credential::submission::{Application, Reply, Submission};
-use assize_credential::{BlindError, Blinding, Credential, MintInfo, Payload};
+use assize_credential::{BlindError, Blinding, Credential, MintInfo, MintKey, Payload};
 use assize_protocol::{NetworkId, keys::derive, payment::Rail};
 use assize_rails::{Order, Payment, Pending, PreparedPayment, RailError, Wallet};
 use assize_wire::{Hash, Keypair, PublicKey, Text};
@@ -133,7 +133,7 @@ impl<'a> Purchase<'a> {
         let [nonce, token] =
             ["mint-nonce", "mint-token"].map(|name| Hash(*derive(&attempt.entropy, name, &[])));
         let payload = Payload { agent_vk: agent, epoch: attempt.epoch, nonce };
-        let blinding = Blinding::new(&order.mint.key, payload, &attempt.entropy)?;
+        let blinding = Blinding::new(&MintKey::try_from(&order.mint.key)?, payload, &attempt.entropy)?;
         let application =
             Application { network, mint, pseudonym, token, blinded_message: blinding.blinded_message() };
         Ok(Self { order, file, attempt, blinding, application, mint: MintClient::new(&order.mint.url)? })
@@ -176,7 +176,7 @@ impl<'a> Purchase<'a> {
         let CredentialOrder { network, mint, rail, wallet, .. } = self.order;
         let fee = mint.fee(&rail).ok_or(ObtainError::RailNotAccepted)?;
         let terms = self.mint.terms().await?;
-        if terms.network != network || terms.key != mint.key || !terms.fees.contains(fee) {
+        if terms.network != network || mint.key != (&terms.key).into() || !terms.fees.contains(fee) {
             return Err(ObtainError::OtherTerms);
         }
         let purchase = self.application.purchase();
@@ -211,6 +211,19 @@ impl<'a> Purchase<'a> {
 }
 
 impl CredentialOrder<'_> {
+    /// The credential, if the file holds a finished purchase. It may be under a key that the mint has retired.
+    pub fn stored_credential(&self) -> Result<Option<Credential>, ObtainError> {
+        let stored = ProgressFile::lock(self.progress_file).and_then(|file| file.load());
+        Ok(match stored.map_err(|cause| self.file_error(cause))? {
+            Some(Progress { owner, stage: Stage::Done(credential) })
+                if self.owner() == (Owner { mint: self.owner().mint, ..owner }) =>
+            {
+                Some(*credential)
+            }
+            _ => None,
+        })
+    }
+
     fn owner(&self) -> Owner {
         let (mint, pseudonym) = (self.mint.key.fingerprint(), self.pseudonym.public());
         Owner { network: self.network, mint, pseudonym, agent: self.agent }

@@ -1,8 +1,11 @@
+mod registry;
+
 use assize_protocol::authorities::*;
 use assize_protocol::handshake::*;
 use assize_protocol::keys::PrincipalSeed;
+use assize_protocol::mint::{Fee, MintInfo, Modulus};
 use assize_protocol::overlay::*;
-use assize_protocol::payment::EvmAddress;
+use assize_protocol::payment::{Address, EvmAddress, Rail};
 use assize_protocol::snapshot::*;
 use assize_protocol::standing::*;
 use assize_protocol::{Amount, AmountError};
@@ -30,6 +33,15 @@ fn authorities(first_replica: u8) -> Authorities {
         court: CourtKeys { key: key(100).public(), vrf_key: [0; 32] },
         replicas: (first_replica..first_replica + 5).map(replica).collect(),
         governance: Governance { keys: vec![key(50).public(), key(51).public()], threshold: 2 },
+        mint: MintInfo {
+            key: Modulus([0xff; 512]),
+            url: "https://mint.example".into(),
+            fees: vec![Fee {
+                rail: Rail::Monero,
+                amount: Amount::new(1),
+                address: Address::Monero("4".into()),
+            }],
+        },
     }
 }
 
@@ -43,7 +55,18 @@ fn snapshot(standing: Standing, is_final: bool) -> Snapshot {
 }
 
 fn change(standing: Standing) -> StandingChange {
-    StandingChange { agent: principal().agent(0).key().public(), standing, is_final: false, case: Some(1) }
+    StandingChange {
+        agent: principal().agent(0).key().public(),
+        standing,
+        is_final: false,
+        revoked_by_verdict: standing == Standing::Revoked,
+        case: Some(1),
+    }
+}
+
+fn header(body: &SnapshotBody, signers: &[u8]) -> SnapshotHeader {
+    let keys: Vec<_> = signers.iter().copied().map(key).collect();
+    SnapshotHeader { generation: 0, signed: Cosigned::by(body.clone(), &keys) }
 }
 
 fn update(snapshot: &Snapshot, size: u64, changes: &[StandingChange], signers: &[u8]) -> RegistryUpdate {
@@ -57,7 +80,7 @@ fn update(snapshot: &Snapshot, size: u64, changes: &[StandingChange], signers: &
     let keys: Vec<_> = signers.iter().copied().map(key).collect();
     RegistryUpdate {
         overlay: Cosigned::by(overlay, &keys),
-        snapshot: snapshot.body().clone(),
+        snapshot: header(snapshot.body(), &[1, 2, 3]),
         changes: changes.to_vec(),
     }
 }

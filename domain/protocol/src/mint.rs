@@ -1,16 +1,31 @@
 //! What a network says about its mint.
 
-use assize_protocol::Amount;
-use assize_protocol::payment::{Address, PaymentCommitment, Rail};
-use assize_wire::{Text, Wire};
+use assize_wire::{Hash, Tag, Text, Wire};
 use serde::{Deserialize, Serialize};
 
-use crate::MintKey;
+use crate::Amount;
+use crate::payment::{Address, PaymentCommitment, Rail};
+
+assize_wire::byte_array!(
+    /// The mint's RSA key as a big-endian modulus. The exponent is always 65537.
+    Modulus, 512
+);
+
+impl Modulus {
+    pub fn fingerprint(&self) -> Hash {
+        Tag::MintKey.hash_of(self)
+    }
+
+    /// Odd, and of exactly 4096 bits.
+    pub fn is_sound(&self) -> bool {
+        self.0[0] >= 0x80 && self.0[511] % 2 == 1
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Wire, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MintInfo {
-    pub key: MintKey,
+    pub key: Modulus,
     pub url: Text,
     pub fees: Vec<Fee>,
 }
@@ -30,6 +45,9 @@ impl MintInfo {
     }
 
     pub fn validate(&self) -> Result<(), &'static str> {
+        if !self.key.is_sound() {
+            return Err("the mint's key must be an odd modulus of exactly 4096 bits");
+        }
         if !self.url.starts_with("https://") && !self.url.starts_with("http://") {
             return Err("the mint's URL must start with https:// or http://");
         }
