@@ -1,9 +1,11 @@
 //! The limits on an operation, checked before the library spends time on it, over HTTP and WebSocket alike.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, RwLock};
 
+use assize_node::Court;
 use async_graphql::parser::types::{ExecutableDocument, Selection, SelectionSet};
-use async_graphql::{Data, Executor, Pos, Request, Response};
+use async_graphql::{Data, Executor, Pos, Request, Response, ValidationMode};
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 
@@ -25,8 +27,42 @@ pub const MAX_COST: usize = 20_000;
 /// The cost of a field that reads documents or asks a chain node.
 pub const HEAVY: usize = 5_000;
 
+/// How many query texts are remembered as sound. Past it, the memory starts again empty.
+const KNOWN_QUERIES: usize = 256;
+
+/// Parsing and validating a ballot's query costs more than checking its signature, and clients send
+/// the same few texts over and over. So a text that has once run without an error is kept parsed, and
+/// from then on gets only the checks that its variables can affect: their types, and the cost.
 #[derive(Clone)]
-pub struct Gate(pub Schema);
+pub struct Gate {
+    strict: Schema,
+    for_known: Schema,
+    known: Arc<RwLock<HashMap<String, ExecutableDocument>>>,
+}
+
+impl Gate {
+    pub fn new(court: &Arc<Court>) -> Self {
+        let schema = |mode| crate::schema().data(court.clone()).validation_mode(mode).finish();
+        Self {
+            strict: schema(ValidationMode::Strict),
+            for_known: schema(ValidationMode::Fast),
+            known: Arc::default(),
+        }
+    }
+
+    async fn execute_new(&self, mut request: Request) -> Result<Response, ApiError> {
+        let (document, text) = (admit(&mut request)?.clone(), request.query.clone());
+        let response = self.strict.execute(request).await;
+        if response.is_ok() {
+            let mut known = self.known.write().expect("no holder of this lock panics");
+            if known.len() == KNOWN_QUERIES {
+                known.clear();
+            }
+            known.insert(text, document);
+        }
+        Ok(response)
+    }
+}
 
 pub fn refusal(error: ApiError) -> Response {
     Response::from_errors(vec![async_graphql::Error::from(error).into_server_error(Pos::default())])
@@ -61,7 +97,7 @@ fn spend(document: &ExecutableDocument, set: &SelectionSet, budget: &mut usize) 
     })
 }
 
-fn admit(request: &mut Request) -> Result<(), ApiError> {
+fn admit(request: &mut Request) -> Result<&ExecutableDocument, ApiError> {
     if request.query.len() > MAX_QUERY_BYTES {
         return Err(too_large("bytes (pass documents as variables)", MAX_QUERY_BYTES));
     }
@@ -83,7 +119,7 @@ fn admit(request: &mut Request) -> Result<(), ApiError> {
         .fragments
         .values()
         .try_for_each(|fragment| spend(document, &fragment.node.selection_set.node, &mut budget).map(drop));
-    walked.ok_or_else(|| too_large("fields", MAX_SELECTIONS))
+    walked.map(|()| document).ok_or_else(|| too_large("fields", MAX_SELECTIONS))
 }
 
 /// The library's own errors, about the query's shape or its arguments, get a code too.
@@ -96,10 +132,14 @@ fn with_codes(mut response: Response) -> Response {
 
 impl Executor for Gate {
     async fn execute(&self, mut request: Request) -> Response {
-        match admit(&mut request) {
-            Ok(()) => with_codes(self.0.execute(request).await),
-            Err(error) => refusal(error),
-        }
+        let known = self.known.read().expect("no holder of this lock panics").get(&request.query).cloned();
+        with_codes(match known {
+            Some(document) => {
+                request.set_parsed_query(document);
+                self.for_known.execute(request).await
+            }
+            None => self.execute_new(request).await.unwrap_or_else(refusal),
+        })
     }
 
     fn execute_stream(
@@ -108,7 +148,7 @@ impl Executor for Gate {
         session: Option<Arc<Data>>,
     ) -> BoxStream<'static, Response> {
         match admit(&mut request) {
-            Ok(()) => Executor::execute_stream(&self.0, request, session).map(with_codes).boxed(),
+            Ok(_) => Executor::execute_stream(&self.strict, request, session).map(with_codes).boxed(),
             Err(error) => stream::iter([refusal(error)]).boxed(),
         }
     }

@@ -14,14 +14,14 @@ use async_graphql::{Executor, Request};
 use crate::error::ApiError;
 use crate::gate::{Gate, refusal};
 use crate::query::BearerToken;
-use crate::{schema, websocket};
+use crate::websocket;
 
 /// The largest document in hex, with room for the rest of its request.
 const MAX_BODY_BYTES: usize = 2 * MAX_DOCUMENT_BYTES + (64 << 10);
 
 /// Serves `/graphql`, and `/ready`, which answers 200 while the node takes commands.
 pub fn serve(court: Arc<Court>, listener: TcpListener) -> io::Result<Server> {
-    let gate = web::Data::new(Gate(schema().data(court.clone()).finish()));
+    let gate = web::Data::new(Gate::new(&court));
     let court = web::Data::from(court);
     let app = move || {
         App::new()
