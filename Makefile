@@ -16,12 +16,12 @@ demo dev:
 	@$${CARGO_TARGET_DIR:-target}/debug/assize $@ $(ARGS)
 
 test:
-	@.ci/install demo contracts monero keys python
+	@.ci/install demo contracts monero keys python browser
 	cargo test --locked --workspace
 	contracts/check
 
 lint:
-	@.ci/install demo lint
+	@.ci/install demo python lint
 	cargo fmt --all --check
 	cargo fmt --manifest-path tests/fuzz/Cargo.toml --check
 	cargo clippy --locked --workspace --all-targets --test conformance -- -D warnings

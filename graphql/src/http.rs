@@ -9,6 +9,7 @@ use actix_web::http::header::AUTHORIZATION;
 use actix_web::{App, HttpRequest, HttpResponse, HttpServer, web};
 use assize_court::evidence::MAX_DOCUMENT_BYTES;
 use assize_node::Court;
+use async_graphql::http::GraphiQLSource;
 use async_graphql::{Executor, Request};
 
 use crate::error::ApiError;
@@ -19,8 +20,12 @@ use crate::websocket;
 /// The largest document in hex, with room for the rest of its request.
 const MAX_BODY_BYTES: usize = 2 * MAX_DOCUMENT_BYTES + (64 << 10);
 
-/// Serves `/graphql`, and `/ready`, which answers 200 while the node takes commands.
-pub fn serve(court: Arc<Court>, listener: TcpListener) -> io::Result<Server> {
+/// Serves `/graphql`, `/graphiql`, `/ready`, which answers 200 while the node takes commands, and `more`.
+pub fn serve(
+    court: Arc<Court>,
+    listener: TcpListener,
+    more: impl Fn(&mut web::ServiceConfig) + Clone + Send + 'static,
+) -> io::Result<Server> {
     let gate = web::Data::new(Gate::new(&court));
     let court = web::Data::from(court);
     let app = move || {
@@ -28,9 +33,16 @@ pub fn serve(court: Arc<Court>, listener: TcpListener) -> io::Result<Server> {
             .app_data(gate.clone())
             .app_data(court.clone())
             .service(web::resource("/graphql").post(execute).get(websocket::upgrade))
+            .route("/graphiql", web::get().to(graphiql))
             .route("/ready", web::get().to(ready))
+            .configure(more.clone())
     };
     Ok(HttpServer::new(app).tcp_nodelay(true).shutdown_timeout(2).listen(listener)?.run())
+}
+
+async fn graphiql() -> HttpResponse {
+    let page = GraphiQLSource::build().title("Assize").endpoint("/graphql").subscription_endpoint("/graphql");
+    HttpResponse::Ok().content_type("text/html; charset=utf-8").body(page.finish())
 }
 
 async fn ready(court: web::Data<Court>) -> HttpResponse {

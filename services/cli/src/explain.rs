@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use assize_console::words::meaning;
 use assize_court::parameters::Parameters;
 use assize_court::reckoning::{BondFate, Conduct, Reckoning, RoundReckoning};
 use assize_court::tally::{APPEAL_PANEL, Choice, FIRST_PANEL, Side, Tally, Verdict};
@@ -88,16 +89,6 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-}
-
-pub fn meaning(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Revocation => "no client opens a session with the agent",
-        Verdict::Delisting => "the agent leaves marketplace search, and handshakes still work",
-        Verdict::Warning => "a warning shows with the agent's entry",
-        Verdict::Dismissed => "the agent's standing is untouched",
-        Verdict::Inconclusive => "it is final at once, and the payment may be reported once more",
-    }
 }
 
 fn slashed(round: &RoundReckoning, parameters: &Parameters) -> Amount {

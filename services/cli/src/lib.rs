@@ -11,6 +11,7 @@ pub mod key;
 mod kya;
 pub mod mint;
 mod registry;
+mod roles;
 mod serve;
 pub mod terminal;
 mod trace;
@@ -20,7 +21,7 @@ mod wire;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 // Serving a request is mostly small allocations, many of them freed by another thread.
 #[global_allocator]
@@ -36,6 +37,24 @@ enum Cli {
     Dev(dev::Args),
     /// Tell what a tally would mean, offline
     Explain(explain::Args),
+    /// Do your work as a juror, party or arbiter in a browser. Your key stays on this machine
+    Console(roles::ConsoleArgs),
+    /// Show and move your tokens, and manage your place in the pool
+    #[command(subcommand)]
+    Account(roles::account::Command),
+    /// Read a case, and file, reply, settle, appeal, vote or rule
+    #[command(subcommand)]
+    Case(roles::case::Command),
+    /// Let a program of yours decide your ballots
+    #[command(subcommand)]
+    Juror(roles::juror::Command),
+    /// Follow a key's notices
+    #[command(subcommand)]
+    Inbox(roles::inbox::Command),
+    /// Show the public record: cases, an agent's standing, or the network's health
+    Docket(roles::docket::Args),
+    /// Print each change of an agent's standing as a line of JSON, verified
+    Follow(roles::follow::Args),
     /// Run a log again from a file or a court, and check every signature, draw, tally and balance
     Audit(audit::Args),
     /// Save the court's cosigned log
@@ -76,6 +95,8 @@ enum Cli {
     Wire(wire::Command),
     /// Print the court's GraphQL schema
     Schema,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command line on this process's arguments.
@@ -84,6 +105,13 @@ pub fn main() -> ExitCode {
         Cli::Demo(args) => demo::run(args),
         Cli::Dev(args) => dev::run(args),
         Cli::Explain(args) => explain::run(args),
+        Cli::Console(args) => roles::console(args),
+        Cli::Account(command) => roles::account::run(command),
+        Cli::Case(command) => roles::case::run(command),
+        Cli::Juror(command) => roles::juror::run(command),
+        Cli::Inbox(command) => roles::inbox::run(command),
+        Cli::Docket(args) => roles::docket::run(args),
+        Cli::Follow(args) => roles::follow::run(args),
         Cli::Audit(args) => audit::run(args),
         Cli::Log(command) => audit::export(command),
         Cli::Certificate(command) => audit::certificate(command),
@@ -97,7 +125,12 @@ pub fn main() -> ExitCode {
         Cli::Trace(command) => trace::run(command),
         Cli::Kya(command) => kya::run(command),
         Cli::Wire(command) => wire::run(command),
-        Cli::Schema => print_schema(),
+        Cli::Schema => print(assize_graphql::sdl().as_bytes()),
+        Cli::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "assize", &mut script);
+            print(&script)
+        }
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {}", terminal::escape(&format!("{error:#}")));
@@ -105,7 +138,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn print_schema() -> anyhow::Result<ExitCode> {
-    std::io::stdout().write_all(assize_graphql::sdl().as_bytes())?;
+fn print(text: &[u8]) -> anyhow::Result<ExitCode> {
+    std::io::stdout().write_all(text)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,11 +1,12 @@
 //! `assize court serve` and `assize replica serve`.
 
 use std::io::IsTerminal;
-use std::net::{SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use assize_client::Client;
 use assize_court::genesis::Genesis;
 use assize_court::secrets::{CourtSecrets, ReplicaSecrets};
 use assize_node::Court;
@@ -99,7 +100,17 @@ pub async fn court(Command::Serve { config }: Command) -> Result<ExitCode> {
     };
     let (court, tasks) = Court::start(setup).await?;
     tracing::info!(network = %court.store().network(), %listen, "the court is serving");
-    until_stopped(assize_graphql::serve(court, bind(listen)?)?, tasks).await
+    // The docket reads this node's own API, as any client would.
+    let listener = bind(listen)?;
+    let mut own = listener.local_addr()?;
+    if own.ip().is_unspecified() {
+        own.set_ip(if own.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    let docket = assize_console::public_docket(Client::with_genesis(
+        &format!("http://{own}"),
+        court.genesis().clone(),
+    )?);
+    until_stopped(assize_graphql::serve(court, listener, docket)?, tasks).await
 }
 
 #[tokio::main]

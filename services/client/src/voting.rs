@@ -2,14 +2,15 @@
 
 use assize_court::Refusal;
 use assize_court::ballot::SeatId;
-use assize_court::command::Action;
+use assize_court::command::{Action, Ballot};
 use assize_court::event::{CaseEvent, Event};
+use assize_court::evidence::Document;
 use assize_court::log::Entry;
 use assize_court::tally::Choice;
 use assize_protocol::CaseId;
 use assize_wire::{Keypair, PublicKey, Text};
 
-use crate::{Accepted, Client, ClientError, Result, decode, random};
+use crate::{Accepted, CaseFile, Client, ClientError, Result, decode, random};
 
 impl Client {
     /// Votes in the case's current round. `key` is the juror's own, or its voting key.
@@ -21,7 +22,19 @@ impl Client {
         choice: Choice,
         reasons: Option<&Text>,
     ) -> Result<Accepted> {
-        let file = self.case(case).await?;
+        let (ballot, document) = self.ballot(key, juror, &self.case(case).await?, choice, reasons).await?;
+        self.act(key, Action::Ballot(ballot), document.as_ref()).await
+    }
+
+    /// A ballot for the case's current round, and the document of its reasons. Nothing is sent.
+    pub async fn ballot(
+        &self,
+        key: &Keypair,
+        juror: PublicKey,
+        file: &CaseFile,
+        choice: Choice,
+        reasons: Option<&Text>,
+    ) -> Result<(Ballot, Option<Document>)> {
         let generation = file.current_round().generation;
         if generation > self.lineage().generation() {
             self.refresh_lineage().await?;
@@ -31,9 +44,8 @@ impl Client {
         let replicas = lineage
             .at(generation)
             .ok_or_else(|| ClientError::untrustworthy("the round names unknown replicas"))?;
-        let seat = SeatId { network: self.network(), case, round: file.case.round, juror };
-        let (ballot, document) = seat.cast(key, choice, reasons, replicas, random())?;
-        self.act(key, Action::Ballot(ballot), document.as_ref()).await
+        let seat = SeatId { network: self.network(), case: file.case.id, round: file.case.round, juror };
+        Ok(seat.cast(key, choice, reasons, replicas, random())?)
     }
 
     /// Opens the ballot that `key` cast, from the key alone. It first checks that the end of review is

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use assize_court::case::{Forum, Phase, Round};
+use assize_console::desk::Desk;
+use assize_console::words::meaning;
+use assize_court::case::{FIRST_ROUND, Forum, Phase, Round};
 use assize_court::command::{Action, Ruling};
 use assize_court::event::{CaseEvent, Event};
 use assize_court::evidence::Document;
@@ -11,12 +13,13 @@ use assize_court::log::Entry;
 use assize_court::tally::{Choice, Tally, Verdict};
 use assize_devnet::statement;
 use assize_protocol::CaseId;
+use assize_rails::{Rails, RailsSettings};
 use assize_wire::{PublicKey, Wire};
 use futures::TryStreamExt;
 use futures::future::try_join_all;
+use tokio::task::JoinSet;
 
 use super::Demo;
-use crate::explain::meaning;
 use crate::terminal::name_of;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -49,18 +52,27 @@ impl Demo {
             }
         })?;
 
+        let guest =
+            round.seats.first().map(|seat| seat.key).filter(|_| self.interactive && number == FIRST_ROUND);
+        let _console = guest.map(|seat| self.open_console(case, seat)).transpose()?;
+
         let voting = async {
             match tally {
                 Tally::Jury(votes) if round.forum() == Forum::Jury => {
-                    let voters =
-                        round.seats.iter().zip(votes).filter_map(|(seat, vote)| Some((seat.key, (*vote)?)));
+                    let voters = round
+                        .seats
+                        .iter()
+                        .zip(votes)
+                        .filter(|(seat, _)| Some(seat.key) != guest)
+                        .filter_map(|(seat, vote)| Some((seat.key, (*vote)?)));
                     try_join_all(voters.map(|(juror, choice)| self.vote(case, juror, choice))).await.map(drop)
                 }
-                _ => self.rule(case, number, &round, verdict).await,
+                _ => self.rule(case, number, &round, guest, verdict).await,
             }
         };
+        let patience = PATIENCE + Duration::from_secs(client.genesis().parameters.review_window);
         let watching = async {
-            tokio::time::timeout(PATIENCE, self.watch_verdict(case, number))
+            tokio::time::timeout(patience, self.watch_verdict(case, number))
                 .await
                 .context("no verdict came")?
         };
@@ -84,6 +96,23 @@ impl Demo {
         Ok(proof)
     }
 
+    /// Serves a seat's console until the set is dropped.
+    fn open_console(&self, case: CaseId, seat: PublicKey) -> Result<JoinSet<std::io::Result<()>>> {
+        let rails =
+            Rails::new(&RailsSettings { evm: vec![self.network.chain_settings().clone()], monero: None })?;
+        let desk = Desk {
+            client: self.network.client.clone(),
+            key: self.key_of(&seat)?,
+            account: seat,
+            rails: Some(rails),
+            wallet: None,
+            daemon: None,
+        };
+        let (server, url) = assize_console::serve(desk, 0)?;
+        self.say(format_args!("One seat is yours. Open {url}case/{case}"))?;
+        Ok([server].into_iter().collect())
+    }
+
     async fn vote(&self, case: CaseId, juror: PublicKey, choice: Choice) -> Result<()> {
         let (client, key) = (&self.network.client, self.key_of(&juror)?);
         let opening = async {
@@ -100,8 +129,16 @@ impl Demo {
         Ok(())
     }
 
-    async fn rule(&self, case: CaseId, number: u8, bench: &Round, verdict: Verdict) -> Result<()> {
-        let signers = bench.seats.iter().filter(|_| verdict != Verdict::Inconclusive);
+    async fn rule(
+        &self,
+        case: CaseId,
+        number: u8,
+        bench: &Round,
+        guest: Option<PublicKey>,
+        verdict: Verdict,
+    ) -> Result<()> {
+        let signers =
+            bench.seats.iter().filter(|seat| Some(seat.key) != guest && verdict != Verdict::Inconclusive);
         try_join_all(signers.map(async |seat| {
             let reasons = Document::Statement(statement("I compared the delivery with the quoted terms."));
             let ruling = Ruling { case, round: number, verdict, reasons: reasons.digest() };

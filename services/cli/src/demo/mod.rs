@@ -4,6 +4,7 @@ mod hearing;
 mod market;
 
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -19,6 +20,7 @@ use assize_wire::{Keypair, PublicKey};
 use serde_json::{Value, json};
 
 use self::market::{Market, Rail, buyer_seed};
+use crate::audit::save_log;
 use crate::dev::unless_interrupted;
 use crate::explain::{Tallies, TallyArgs};
 use crate::terminal::{name_of, print_json, print_line};
@@ -33,6 +35,12 @@ pub struct Args {
     /// What the purchase is paid in. Bonds and stakes are in USDC either way
     #[arg(long, value_enum, default_value_t = Rail::Usdc)]
     rail: Rail,
+    /// Leave the first seat to you, in a browser: for an hour, or two minutes if other seats are absent
+    #[arg(long)]
+    interactive: bool,
+    /// Save the log at the end, for `assize audit`
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
     /// Print one JSON object, and tell the steps on standard error
     #[arg(long)]
     json: bool,
@@ -43,10 +51,25 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let tallies = args.tallies.tallies()?;
     unless_interrupted(async {
         let started = Instant::now();
-        let (network, market) = Market::open(&std::env::current_exe()?, options(&tallies), args.rail).await?;
-        let result = Demo { market, network, members: Vec::new(), started, quiet: args.json }
-            .play(args.pool.into(), &tallies)
-            .await?;
+        let (network, market) =
+            Market::open(&std::env::current_exe()?, options(&tallies, args.interactive), args.rail).await?;
+        let mut demo = Demo {
+            market,
+            network,
+            members: Vec::new(),
+            started,
+            quiet: args.json,
+            interactive: args.interactive,
+        };
+        let result = demo.play(args.pool.into(), &tallies).await?;
+        if let Some(file) = &args.export {
+            let entries = save_log(&demo.network.client, file).await?;
+            let id = demo.network.client.network();
+            demo.say(format_args!(
+                "Saved {entries} entries. Check them with: assize audit {} --network {id}",
+                file.display()
+            ))?;
+        }
         if args.json {
             print_json(&result)?;
         }
@@ -57,11 +80,13 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 /// A window that something will end early is long, so a slow machine cannot miss it. One that must
 /// run out is short.
-fn options(tallies: &Tallies) -> NetworkOptions {
+fn options(tallies: &Tallies, interactive: bool) -> NetworkOptions {
     let has_absent = |tally: &Tally| matches!(tally, Tally::Jury(votes) if votes.contains(&None));
     let mut options = NetworkOptions::default();
     if has_absent(&tallies.first) || tallies.appeal.as_ref().is_some_and(|(tally, _)| has_absent(tally)) {
-        options.parameters.review_window = 8;
+        options.parameters.review_window = if interactive { 120 } else { 8 };
+    } else if interactive {
+        options.parameters.review_window = 3_600;
     }
     if tallies.appeal.is_some() {
         options.parameters.appeal_window = 120;
@@ -75,6 +100,7 @@ struct Demo {
     members: Vec<Person>,
     started: Instant,
     quiet: bool,
+    interactive: bool,
 }
 
 fn short(name: impl ToString) -> String {
@@ -108,7 +134,7 @@ impl Demo {
         }
     }
 
-    async fn play(mut self, pool: usize, tallies: &Tallies) -> Result<Value> {
+    async fn play(&mut self, pool: usize, tallies: &Tallies) -> Result<Value> {
         let id = self.network.client.network();
         self.say(format_args!(
             "PostgreSQL, anvil, the mint, the court, five replicas and two agent daemons are running network {}.",

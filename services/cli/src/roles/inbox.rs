@@ -1,0 +1,87 @@
+//! `assize inbox`: a key's notices. Inboxes follow from the public log, so reading one needs no secret.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use assize_client::Client;
+use assize_wire::PublicKey;
+use futures::TryStreamExt;
+use serde_json::{Value, json};
+
+use super::{keep_watching, program};
+use crate::connect::CourtArgs;
+use crate::files;
+use crate::terminal::print_line;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print each notice as a line of JSON, once it is cosigned, going on from where the last run stopped
+    Watch(Args),
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Whose inbox: an account's or an agent's public key
+    key: PublicKey,
+    /// Gets each notice on standard input. If it fails, this stops, and the next run starts with that notice
+    #[arg(long, value_name = "PROGRAM")]
+    exec: Option<PathBuf>,
+    /// How long that program may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    timeout: u64,
+    /// Where the cursor is kept [default: under ~/.local/state/assize]
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    #[command(flatten)]
+    court: CourtArgs,
+}
+
+impl Args {
+    fn state_file(&self) -> Result<PathBuf> {
+        if let Some(file) = &self.state {
+            return Ok(file.clone());
+        }
+        let folder = std::env::home_dir()
+            .context("there is no home folder; name a file with --state")?
+            .join(".local/state/assize");
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder.join(format!("inbox-{}-{}.json", self.court.pinned.network, self.key)))
+    }
+}
+
+#[tokio::main]
+pub async fn run(Command::Watch(args): Command) -> Result<ExitCode> {
+    let (client, file) = (args.court.connect().await?, args.state_file()?);
+    let mut state = json!({ "network": client.network(), "key": args.key, "cursor": null });
+    if file.try_exists()? {
+        let saved: Value = files::read_json(&file)?;
+        state["cursor"] = saved["cursor"].clone();
+        anyhow::ensure!(saved == state, "{} is the cursor of another inbox", file.display());
+    }
+    keep_watching(async || {
+        // A recovery can replace what is not cosigned, and a cursor into that would pass over notices.
+        let mut overlays = client.overlays().await?;
+        while let Some(overlay) = overlays.try_next().await? {
+            let is_cosigned =
+                |notice: &Value| notice["entry"].as_u64() < Some(overlay.body().checkpoint.size);
+            for notice in notices(&client, &state).await?.into_iter().take_while(is_cosigned) {
+                if let Some(exec) = &args.exec {
+                    program::call(exec, &notice, args.timeout).await?;
+                }
+                print_line(&notice)?;
+                state["cursor"] = notice["cursor"].clone();
+                files::update_json(&file, |_| Ok(state.clone()))?;
+            }
+        }
+        Ok(())
+    })
+    .await
+}
+
+async fn notices(client: &Client, state: &Value) -> Result<Vec<Value>> {
+    let query =
+        "query($key: PublicKey!, $after: String) { list: inbox(key: $key, first: 200, after: $after) {
+        nodes { cursor kind case deadline entry time event } pageInfo { hasNextPage endCursor } } }";
+    Ok(client.all_pages(query, json!({ "key": state["key"], "after": state["cursor"] })).await?)
+}

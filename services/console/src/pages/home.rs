@@ -1,0 +1,105 @@
+//! A key's own pages: its desk, and its purchases.
+
+use anyhow::{Context, Result};
+use assize_court::records::MemberStatus;
+use futures::future::join_all;
+use maud::{Markup, html};
+
+use super::actions::{button, form, option, writing};
+use super::{Site, agent_link, evidence, when};
+use crate::desk::{Desk, Promise};
+use crate::words::name_of;
+
+const PURCHASES_A_PAGE: usize = 10;
+
+pub async fn desk(desk: &Desk) -> Result<Markup> {
+    let overview = desk.overview().await?;
+    let amount =
+        html! { label { "Tokens" input name="amount" inputmode="decimal" autocomplete="off" required; } };
+    let own_address = desk.wallet.as_ref().map(|wallet| wallet.address());
+    let address = html! { label { "To address" input name="address" value=[own_address] autocomplete="off" required; } };
+    Ok(html! {
+        h2 { "My cases" }
+        @if overview.cases.is_empty() { p { "Nothing is waiting for you." } } @else {
+            table.list {
+                tr { th { "Case" } th { "As" } th { "Phase" } th { "Deadline" } }
+                @for case in &overview.cases {
+                    tr {
+                        td { a href={ "case/" (case.case) } { "Case " (case.case) @if let Some(step) = case.awaits { ": " strong { (step) } } } }
+                        td { (case.role) } td { (name_of(case.phase)) } td { (when(case.deadline)) }
+                    }
+                }
+            }
+        }
+        h2 { "My money" }
+        dl {
+            dt { "Account" } dd { code { (overview.account) } }
+            dt { "Balance" } dd #balance { (desk.tokens(overview.balance)) }
+            @if let Some(status) = overview.member {
+                dt { "Stake" } dd { (desk.tokens(overview.stake)) ", " (name_of(status)) }
+                dt { "Earned" } dd #earned { (desk.tokens(overview.earned)) }
+                dt { "Slashed" } dd { (desk.tokens(overview.slashed)) }
+            }
+        }
+        @if desk.account == desk.key.public() {
+            .beside {
+                @if desk.wallet.is_some() { section.card #deposit { h3 { "Deposit" } (form(html! { (amount) (button("deposit", "Deposit")) })) } }
+                section.card #withdraw {
+                    h3 { "Withdraw" }
+                    (form(html! {
+                        (amount) (address) (button("withdraw", "Withdraw"))
+                        @if desk.wallet.is_some() { " " button name="do" value="claim" formnovalidate { "Claim an earlier one" } }
+                    }))
+                }
+                @if let Some(status) = overview.member {
+                    section.card #pool {
+                        h3 { "The pool" }
+                        (form(html! { (amount) (button("stake", "Add to my stake")) }))
+                        (form(html! {
+                            @if status == MemberStatus::Active { (button("pause", "Pause")) } @else { (button("resume", "Resume")) } " "
+                            @if status == MemberStatus::Leaving { (button("unstake", "Take my stake back")) } @else { (button("leave", "Leave")) }
+                        }))
+                    }
+                }
+            }
+        }
+    })
+}
+
+pub async fn purchases(site: &Site, after: &Option<String>) -> Result<Markup> {
+    let daemon = site
+        .desk
+        .as_ref()
+        .and_then(|desk| desk.daemon.as_ref())
+        .context("start the console with --daemon to see your purchases")?;
+    let (ids, skipped) = (daemon.ids().await?, after.as_deref().map_or(Ok(0), str::parse::<usize>)?);
+    // One that was never paid has no evidence, and nothing to report.
+    let shown = join_all(
+        ids.iter()
+            .skip(skipped)
+            .take(PURCHASES_A_PAGE)
+            .map(async |id| Some((id, Promise::of(&daemon.purchase(*id).await.ok()?)))),
+    )
+    .await;
+    Ok(html! {
+        @if ids.is_empty() { p { "You have bought nothing." } }
+        @for (id, signed) in shown.into_iter().flatten() {
+            h2 { "From " (agent_link(signed.agent)) }
+            (evidence::promise(&signed))
+            details.card {
+                summary { "Report this purchase" }
+                (form(html! {
+                    input type="hidden" name="purchase" value=(id);
+                    fieldset {
+                        legend { "What went wrong?" }
+                        @if signed.delivery.is_some() { (option("category", "misdelivery", html! { "What came is not what was promised" })) }
+                        @else { (option("category", "non_delivery", html! { "Nothing came by the deadline" })) }
+                        (option("category", "other", html! { "Some other harm" }))
+                    }
+                    (writing("Your statement", true, true)) (button("file", "See the dry run"))
+                }))
+            }
+        }
+        @if ids.len().saturating_sub(skipped) > PURCHASES_A_PAGE { p { a href={ "purchases?after=" (skipped + PURCHASES_A_PAGE) } { "Older" } } }
+    })
+}
