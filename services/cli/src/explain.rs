@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use assize_console::words::meaning;
 use assize_court::parameters::Parameters;
 use assize_court::reckoning::{BondFate, Conduct, Reckoning, RoundReckoning};
-use assize_court::tally::{APPEAL_PANEL, Choice, FIRST_PANEL, Side, Tally, Verdict};
+use assize_court::tally::{APPEAL_PANEL, Choice, FIRST_PANEL, Side, Tally};
 use assize_protocol::Amount;
 use serde_json::json;
 
