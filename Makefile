@@ -2,8 +2,6 @@ export PATH := $(CURDIR)/.tools/bin:$(HOME)/.cargo/bin:$(PATH)
 
 # Outside test data, which is not part of this repository.
 VECTORS ?= $(CURDIR)/../shared/vectors
-# The end-to-end tests mostly wait for deadlines, so more of them than cores can run at once.
-export RUST_TEST_THREADS ?= 3
 FUZZ_TARGET ?= wire
 FUZZ_RUNS ?= 1000000
 MESSAGE_DB := $(CURDIR)/.tools/message-db/node_modules/@eventide/message-db/database

@@ -229,9 +229,11 @@ class Juror:
         )
 
     async def run(self) -> None:
-        async with Client(
-            transport=WebsocketsTransport(self.url.replace("http", "ws", 1))
-        ) as session:
+        # gql overlooks the server's choice of protocol when the header's name is in lower case.
+        transport = WebsocketsTransport(
+            self.url.replace("http", "ws", 1), subprotocols=["graphql-transport-ws"]
+        )
+        async with Client(transport=transport) as session:
             async for item in session.subscribe(
                 GraphQLRequest(INBOX, variable_values={"key": self.public.hex()})
             ):
