@@ -98,7 +98,7 @@ impl Genesis {
     }
 }
 
-pub(crate) fn validate_arbiters(arbiters: &[PublicKey]) -> Result<(), Refusal> {
+pub fn validate_arbiters(arbiters: &[PublicKey]) -> Result<(), Refusal> {
     let sound = (MIN_ARBITERS..=MAX_ARBITERS).contains(&arbiters.len()) && all_distinct(arbiters);
     sound.then_some(()).ok_or(Refusal::Invalid("a network has 6 to 64 distinct arbiters"))
 }

@@ -7,6 +7,9 @@ mod demo;
 mod dev;
 mod explain;
 pub mod files;
+mod forms;
+mod genesis;
+mod govern;
 pub mod key;
 mod kya;
 pub mod mint;
@@ -15,6 +18,7 @@ mod roles;
 mod serve;
 pub mod terminal;
 mod trace;
+mod vault;
 pub mod wallet;
 mod wire;
 
@@ -63,6 +67,10 @@ enum Cli {
     /// Save a verdict as a certificate, and check one offline
     #[command(subcommand)]
     Certificate(audit::CertificateCommand),
+    /// Found a network from its participants' public keys
+    Genesis(genesis::Args),
+    /// Propose, sign and submit governance's decisions and handovers of keys
+    Govern(govern::Args),
     /// Run a court node
     #[command(subcommand)]
     Court(serve::Command),
@@ -115,6 +123,8 @@ pub fn main() -> ExitCode {
         Cli::Audit(args) => audit::run(args),
         Cli::Log(command) => audit::export(command),
         Cli::Certificate(command) => audit::certificate(command),
+        Cli::Genesis(args) => genesis::run(args),
+        Cli::Govern(args) => govern::run(args),
         Cli::Court(command) => serve::court(command),
         Cli::Replica(command) => serve::replica(command),
         Cli::Agent(command) => agent::run(command),

@@ -73,6 +73,12 @@ pub fn read_genesis(path: &Path) -> Result<Genesis> {
     Genesis::decode(&parse_hex(&files::read_text(path)?).with_context(name)?).with_context(name)
 }
 
+fn read_fit_genesis(path: &Path) -> Result<Genesis> {
+    let genesis = read_genesis(path)?;
+    crate::genesis::refuse_development_on_real_chain(&genesis)?;
+    Ok(genesis)
+}
+
 fn bind(address: SocketAddr) -> Result<TcpListener> {
     TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))
 }
@@ -93,7 +99,7 @@ pub async fn court(Command::Serve { config }: Command) -> Result<ExitCode> {
     let CourtSettings { listen, database_url, genesis, keys, secret, rails } = prepare(&config)?;
     let setup = assize_node::Setup {
         database_url,
-        genesis: read_genesis(&genesis)?,
+        genesis: read_fit_genesis(&genesis)?,
         keys: keys.iter().map(|key| Ok(CourtSecrets::from_seed(&key.unlock()?.0))).collect::<Result<_>>()?,
         secret: secret.unlock()?.0,
         rails: Rails::for_court(&rails)?,
@@ -117,7 +123,7 @@ pub async fn court(Command::Serve { config }: Command) -> Result<ExitCode> {
 pub async fn replica(Command::Serve { config }: Command) -> Result<ExitCode> {
     let ReplicaSettings { listen, database_url, genesis, key, court_url, vault_node, beacon_node } =
         prepare(&config)?;
-    let genesis = read_genesis(&genesis)?;
+    let genesis = read_fit_genesis(&genesis)?;
     let network = genesis.network();
     let setup = assize_replica::Setup {
         database_url,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use alloy::eips::BlockId;
-use alloy::primitives::{Address, B256, Bytes, Signature, U256};
-use alloy::sol_types::{SolCall, SolEvent, SolStruct};
+use alloy::primitives::{Address, B256, Bytes, Signature, TxKind, U256};
+use alloy::sol_types::{SolCall, SolConstructor, SolEvent, SolStruct};
 use assize_contracts::{BondVault, PayoutRoot, SignerChange, vault_domain};
 
 use crate::evm::abi::{allowanceCall, approveCall, to_amount};
@@ -48,6 +48,18 @@ pub struct Vault {
 impl Vault {
     pub fn new(node: EvmNode, address: Address) -> Self {
         Self { node, address }
+    }
+
+    /// Deploys a new vault. Its block need not be final yet.
+    pub async fn deploy(
+        wallet: &EvmWallet,
+        token: Address,
+        signers: Vec<Address>,
+    ) -> Result<Self, RailError> {
+        let arguments = BondVault::constructorCall { token_: token, signers }.abi_encode();
+        let code = [&BondVault::BYTECODE[..], &arguments].concat();
+        let receipt = wallet.take_turn().await.send(TxKind::Create, 0, code).await?;
+        Ok(Self::new(wallet.node().clone(), receipt.contract_address.ok_or(Unavailable::Junk)?))
     }
 
     pub fn address(&self) -> Address {
@@ -98,6 +110,12 @@ impl Vault {
             timestamp: stored.timestamp,
         });
         Ok(deposits.take_while(|deposit| deposit.timestamp < final_before).collect())
+    }
+
+    /// The set in office at the newest block, final or not.
+    pub async fn current_signers(&self) -> Result<SignerSet, RailError> {
+        let set = self.view(BondVault::currentSignersCall).await?;
+        Ok(SignerSet { generation: set.generation, signers: set.signers, timestamp: set.timestamp })
     }
 
     /// The newest set whose appointment is final. `None` until the vault's deployment is.
@@ -213,7 +231,7 @@ impl Vault {
         digest: B256,
         given: &[impl AsRef<[u8]>],
     ) -> Result<Vec<Bytes>, RailError> {
-        let signers = self.view(BondVault::currentSignersCall).await?.signers;
+        let signers = self.current_signers().await?.signers;
         let needed = signers.len() * 2 / 3 + 1;
         let by_signer: BTreeMap<Address, Bytes> = given
             .iter()

@@ -46,6 +46,7 @@ pub(crate) struct Receipt {
     #[serde(with = "alloy::serde::quantity")]
     pub gas_used: u64,
     pub logs: Vec<Log>,
+    pub contract_address: Option<Address>,
 }
 
 /// Cheap to clone. Every operation on it first checks that the node is on the expected chain.

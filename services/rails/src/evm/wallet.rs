@@ -6,7 +6,7 @@ use std::time::Duration;
 use alloy::consensus::{SignableTransaction, Transaction, TxEip1559, TxEnvelope};
 use alloy::eips::{BlockId, Decodable2718, Encodable2718};
 use alloy::network::TransactionBuilder;
-use alloy::primitives::{Address, B256, Bytes, Signature, U64, U256, keccak256};
+use alloy::primitives::{Address, B256, Bytes, Signature, TxKind, U64, U256, keccak256};
 use alloy::providers::Provider;
 use alloy::rpc::types::TransactionRequest;
 use alloy::signers::SignerSync;
@@ -113,9 +113,13 @@ impl EvmWallet {
         wei: u128,
         input: Vec<u8>,
     ) -> Result<SignedTransaction, RailError> {
+        self.prepare(to.into(), wei, input).await
+    }
+
+    async fn prepare(&self, to: TxKind, wei: u128, input: Vec<u8>) -> Result<SignedTransaction, RailError> {
         let (node, value, input) = (&self.node, U256::from(wei), Bytes::from(input));
         node.check_chain().await?;
-        let request = TransactionRequest::default().with_from(self.address()).with_to(to);
+        let request = TransactionRequest::default().with_from(self.address()).with_kind(to);
         let request = request.with_value(value).with_input(input.clone());
         let gas = node.provider().estimate_gas(request).await.map_err(|error| node.refusal(error))?;
         let fees = node.provider().estimate_eip1559_fees().await.map_err(|error| node.unavailable(error))?;
@@ -126,7 +130,7 @@ impl EvmWallet {
             gas_limit: gas.saturating_add(gas / 4).saturating_add(SPARE_GAS),
             max_fee_per_gas: fees.max_fee_per_gas,
             max_priority_fee_per_gas: fees.max_priority_fee_per_gas,
-            to: to.into(),
+            to,
             value,
             input,
             ..TxEip1559::default()
@@ -221,8 +225,8 @@ pub(crate) struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    pub async fn send(&self, to: Address, wei: u128, input: Vec<u8>) -> Result<Receipt, RailError> {
-        let transaction = self.wallet.prepare_call(to, wei, input).await?;
+    pub async fn send(&self, to: impl Into<TxKind>, wei: u128, input: Vec<u8>) -> Result<Receipt, RailError> {
+        let transaction = self.wallet.prepare(to.into(), wei, input).await?;
         self.wallet.broadcast(&transaction).await?;
         self.wallet.receipt_of(&transaction).await
     }

@@ -1,0 +1,71 @@
+//! Founding, governing and running a network through the command line, on real processes.
+
+mod founding;
+mod governing;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result};
+use assize_devnet::Network;
+use serde_json::Value;
+use tokio::process::Command;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_assize-under-test");
+
+/// An operator's folder and environment.
+struct Shell {
+    folder: PathBuf,
+    environment: Vec<(&'static str, String)>,
+}
+
+impl Shell {
+    fn at(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), environment: Vec::new() }
+    }
+
+    fn on(network: &Network) -> Self {
+        Self::at(network.folder())
+            .with("ASSIZE_COURT", &network.court_url)
+            .with("ASSIZE_NETWORK", network.client.network())
+    }
+
+    fn with(mut self, name: &'static str, value: impl Display) -> Self {
+        self.environment.push((name, value.to_string()));
+        self
+    }
+
+    /// Saves text as an editor on Windows does.
+    fn save(&self, name: &str, text: impl Display) -> Result<()> {
+        Ok(std::fs::write(self.folder.join(name), format!("\u{feff}{text}\n").replace('\n', "\r\n"))?)
+    }
+
+    /// Standard output and standard error.
+    async fn output(&self, words: &str, exit_code: i32) -> Result<(String, String)> {
+        let mut command = Command::new(PROGRAM);
+        command.args(words.split_whitespace()).current_dir(&self.folder).envs(self.environment.clone());
+        let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await?;
+        let (printed, errors) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
+        assert_eq!(output.status.code(), Some(exit_code), "{words}: {printed}{errors}");
+        Ok((printed, errors))
+    }
+
+    async fn json(&self, words: &str, exit_code: i32) -> Result<Value> {
+        let (printed, errors) = self.output(&format!("{words} --json"), exit_code).await?;
+        serde_json::from_str(&printed).context(errors)
+    }
+
+    async fn refuses(&self, words: &str, cause: &str) -> Result<()> {
+        let (_, errors) = self.output(words, 2).await?;
+        assert!(errors.contains(cause), "{words}: {errors}");
+        Ok(())
+    }
+
+    /// The keys of a seed file's role, as lines of TOML in upper case.
+    async fn public_keys(&self, seed: &str, role: &str) -> Result<String> {
+        let report = self.json(&format!("key inspect --key {seed} --role {role}"), 0).await?;
+        let keys = report[role].as_object().context("no keys")?;
+        Ok(keys.iter().map(|(name, key)| format!("{name} = {}\n", key.to_string().to_uppercase())).collect())
+    }
+}
