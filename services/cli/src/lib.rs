@@ -71,6 +71,8 @@ enum Cli {
     Genesis(genesis::Args),
     /// Propose, sign and submit governance's decisions and handovers of keys
     Govern(govern::Args),
+    /// Check a court's or a replica's settings against everything that they name
+    Doctor(serve::doctor::Args),
     /// Run a court node
     #[command(subcommand)]
     Court(serve::Command),
@@ -125,6 +127,7 @@ pub fn main() -> ExitCode {
         Cli::Certificate(command) => audit::certificate(command),
         Cli::Genesis(args) => genesis::run(args),
         Cli::Govern(args) => govern::run(args),
+        Cli::Doctor(args) => serve::doctor::run(args),
         Cli::Court(command) => serve::court(command),
         Cli::Replica(command) => serve::replica(command),
         Cli::Agent(command) => agent::run(command),

@@ -67,10 +67,16 @@ where
     })
 }
 
-pub fn serve(replica: Arc<Replica>, listener: TcpListener) -> io::Result<Server> {
+/// Serves the replicas' calls, and `more`.
+pub fn serve(
+    replica: Arc<Replica>,
+    listener: TcpListener,
+    more: impl Fn(&mut web::ServiceConfig) + Clone + Send + 'static,
+) -> io::Result<Server> {
     let app = move || {
         let replica = &replica;
         App::new()
+            .configure(more.clone())
             .service(route(replica, |replica, GetStatus {}| async move { replica.status().await }))
             .service(route(
                 replica,
@@ -126,7 +132,7 @@ pub fn serve(replica: Arc<Replica>, listener: TcpListener) -> io::Result<Server>
 }
 
 impl Replica {
-    async fn status(&self) -> Result<Status> {
+    pub async fn status(&self) -> Result<Status> {
         let forks = self.store.notes(note::FORK).await?.len() as u64;
         let core = self.core.lock().await;
         let (size, relayed) = (core.head.size, core.relay.count() as u64);

@@ -144,7 +144,11 @@ impl Replica {
         Ok((replica, tasks))
     }
 
-    fn genesis(&self) -> &Genesis {
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn genesis(&self) -> &Genesis {
         self.court.genesis()
     }
 

@@ -2,6 +2,7 @@
 //! database of its own.
 
 mod append;
+mod examine;
 mod loaded;
 mod log;
 mod private;
@@ -22,6 +23,7 @@ use sqlx::PgPool;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 
 pub use append::{Appender, Batch, Committed};
+pub use examine::{Examination, examine};
 pub use loaded::Loaded;
 pub use log::{Head, verify_entries};
 

@@ -2,6 +2,7 @@
 
 mod founding;
 mod governing;
+mod running;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
