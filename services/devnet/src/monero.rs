@@ -14,6 +14,7 @@ use crate::process::{Launch, Process, free_port};
 pub const UNLOCK_BLOCKS: u64 = 10;
 /// Mined coins unlock after 60 blocks, and a transfer needs 15 more unlocked outputs as decoys.
 const BLOCKS_BEFORE_SPENDING: u64 = 80;
+const RELAY_POLLS: usize = 150;
 const TIMEOUT: Duration = Duration::from_secs(180);
 
 const SHARED_FLAGS: [&str; 4] =
@@ -96,6 +97,16 @@ impl Monero {
     }
 
     pub async fn mine_to(&self, address: &str, blocks: u64) -> Result<()> {
+        // The daemon accepts a transaction a moment before it marks it as relayed, and mines it only
+        // after that. Without this wait, the first block can miss it and leave it one block too shallow.
+        for _ in 0..RELAY_POLLS {
+            let pool = self.daemon.endpoint.post("get_transaction_pool", json!({})).await?;
+            if pool["transactions"].as_array().into_iter().flatten().all(|waiting| waiting["relayed"] == true)
+            {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
         self.rpc("generateblocks", json!({ "wallet_address": address, "amount_of_blocks": blocks }))
             .await
             .map(drop)
