@@ -38,7 +38,7 @@ impl Store {
 impl Appender {
     /// Locks the head until the batch is committed or dropped.
     pub async fn begin(&mut self) -> Result<Batch<'_>> {
-        let mut transaction = self.store.pool.begin().await?;
+        let mut transaction = self.store.writers.begin().await?;
         let frontier: Vec<u8> =
             sqlx::query_scalar("SELECT frontier FROM head FOR UPDATE").fetch_one(&mut *transaction).await?;
         let frontier = Frontier::decode(&frontier)?;

@@ -66,6 +66,8 @@ fn signed(number: u64) -> i64 {
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
+    /// Apart from `pool`, so that no crowd of readers can keep a batch waiting for a connection.
+    writers: PgPool,
     network: NetworkId,
 }
 
@@ -90,7 +92,12 @@ impl Store {
         }
         assize_migrations::LOG_MIGRATOR.run(&pool).await?;
 
-        let store = Self { pool, network: genesis.network() };
+        let writers = pool
+            .options()
+            .clone()
+            .max_connections(4)
+            .connect_lazy_with(PgConnectOptions::clone(&pool.connect_options()));
+        let store = Self { pool, writers, network: genesis.network() };
         let held: [u8; 32] = sqlx::query_scalar(
             "INSERT INTO head (network, frontier) VALUES ($1, $2)
              ON CONFLICT (only_row) DO UPDATE SET network = head.network RETURNING network",
