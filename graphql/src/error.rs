@@ -1,6 +1,7 @@
 //! Every error has a stable `extensions.code`.
 
 use assize_court::Refusal;
+use assize_limits::Limited;
 use assize_node::CourtError;
 use assize_store::StoreError;
 use assize_wire::DecodeError;
@@ -41,6 +42,12 @@ impl From<CourtError> for ApiError {
             }
             _ => Self::new(error.code(), &error),
         }
+    }
+}
+
+impl From<Limited> for ApiError {
+    fn from(limit: Limited) -> Self {
+        Self::new(Limited::CODE, limit)
     }
 }
 

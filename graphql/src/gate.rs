@@ -26,6 +26,10 @@ const MAX_BRACKETS: usize = 256;
 pub const MAX_COST: usize = 20_000;
 /// The cost of a field that reads documents or asks a chain node.
 pub const HEAVY: usize = 5_000;
+/// What such a field takes from the client's allowance.
+pub const HEAVY_UNITS: u32 = 50;
+/// The cost of a field that can be megabytes long, so that aliases cannot multiply it without bound.
+pub const BULKY: usize = 1_000;
 
 /// How many query texts are remembered as sound. Past it, the memory starts again empty.
 const KNOWN_QUERIES: usize = 256;

@@ -1,13 +1,13 @@
 //! The HTTP server.
 
 use std::io;
-use std::net::TcpListener;
 use std::sync::Arc;
 
 use actix_web::dev::Server;
 use actix_web::http::header::AUTHORIZATION;
-use actix_web::{App, HttpRequest, HttpResponse, HttpServer, web};
+use actix_web::{HttpRequest, HttpResponse, web};
 use assize_court::evidence::MAX_DOCUMENT_BYTES;
+use assize_limits::{Site, allowance_of, read_body};
 use assize_node::Court;
 use async_graphql::http::GraphiQLSource;
 use async_graphql::{Executor, Request};
@@ -20,24 +20,18 @@ use crate::websocket;
 /// The largest document in hex, with room for the rest of its request.
 const MAX_BODY_BYTES: usize = 2 * MAX_DOCUMENT_BYTES + (64 << 10);
 
-/// Serves `/graphql`, `/graphiql`, `/ready`, which answers 200 while the node takes commands, and `more`.
-pub fn serve(
-    court: Arc<Court>,
-    listener: TcpListener,
-    more: impl Fn(&mut web::ServiceConfig) + Clone + Send + 'static,
-) -> io::Result<Server> {
+/// Serves `/graphql`, `/graphiql` and `/ready`, which answers 200 while the node takes commands.
+pub fn serve(court: Arc<Court>, site: Site) -> io::Result<Server> {
     let gate = web::Data::new(Gate::new(&court));
     let court = web::Data::from(court);
-    let app = move || {
-        App::new()
-            .app_data(gate.clone())
+    let routes = move |app: &mut web::ServiceConfig| {
+        app.app_data(gate.clone())
             .app_data(court.clone())
             .service(web::resource("/graphql").post(execute).get(websocket::upgrade))
             .route("/graphiql", web::get().to(graphiql))
-            .route("/ready", web::get().to(ready))
-            .configure(more.clone())
+            .route("/ready", web::get().to(ready));
     };
-    Ok(HttpServer::new(app).tcp_nodelay(true).shutdown_timeout(2).listen(listener)?.run())
+    site.serve(Arc::new(routes), |limit| HttpResponse::TooManyRequests().json(refusal(limit.into())))
 }
 
 async fn graphiql() -> HttpResponse {
@@ -58,11 +52,11 @@ async fn execute(
     http: HttpRequest,
     body: web::Payload,
 ) -> actix_web::Result<HttpResponse> {
-    let Ok(body) = body.to_bytes_limited(MAX_BODY_BYTES).await else {
+    let Some(body) = read_body(body, MAX_BODY_BYTES).await? else {
         let error = ApiError::new("too_large", format_args!("a request has at most {MAX_BODY_BYTES} bytes"));
         return Ok(HttpResponse::PayloadTooLarge().json(refusal(error)));
     };
-    let mut request: Request = match serde_json::from_slice(&body?) {
+    let mut request: Request = match serde_json::from_slice(&body) {
         Ok(request) => request,
         Err(error) => {
             let error = ApiError::new(
@@ -77,5 +71,5 @@ async fn execute(
     {
         request = request.data(BearerToken(assize_wire::parse_hex(token).unwrap_or_default()));
     }
-    Ok(HttpResponse::Ok().json(gate.execute(request).await))
+    Ok(HttpResponse::Ok().json(gate.execute(request.data(allowance_of(&http))).await))
 }

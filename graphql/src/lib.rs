@@ -13,6 +13,7 @@ mod websocket;
 
 use std::sync::Arc;
 
+use assize_limits::Allowance;
 use assize_node::Court;
 use async_graphql::{Context, SchemaBuilder};
 
@@ -32,8 +33,14 @@ pub fn sdl() -> String {
     schema().finish().sdl()
 }
 
+/// The court, for a unit of the client's allowance: each field that asks for it may go to the database.
 fn court<'a>(context: &Context<'a>) -> &'a Arc<Court> {
+    charge(context, 1);
     context.data_unchecked()
+}
+
+fn charge(context: &Context<'_>, units: u32) {
+    context.data_unchecked::<Arc<Allowance>>().charge(units);
 }
 
 #[cfg(test)]

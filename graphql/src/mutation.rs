@@ -6,10 +6,11 @@ use assize_court::verified::MAX_COMMAND_BYTES;
 use assize_wire::{Endorsement, Signed, Tag, Wire};
 use async_graphql::{Context, InputObject, Object};
 
-use crate::court;
 use crate::error::Result;
+use crate::gate::HEAVY_UNITS;
 use crate::scalars::*;
 use crate::types::{Category, Choice, Receipt, Verdict};
+use crate::{charge, court};
 
 /// The rest of a command, and the signature over all of it.
 #[derive(InputObject)]
@@ -37,8 +38,15 @@ impl Signing {
         };
         let signed =
             Signed::from_parts(command, Endorsement { signer: self.signer.0, signature: self.signature.0 });
-        Ok(Receipt(court(context).submit(signed, document.as_ref().map(|bytes| &bytes.0[..])).await?))
+        submit(context, signed, document).await
     }
+}
+
+async fn submit(context: &Context<'_>, signed: Signed<Command>, document: Option<Bytes>) -> Result<Receipt> {
+    if matches!(signed.body().action, Action::File(_) | Action::ClaimRefund { .. }) {
+        charge(context, HEAVY_UNITS);
+    }
+    Ok(Receipt(court(context).submit(signed, document.as_ref().map(|bytes| &bytes.0[..])).await?))
 }
 
 fn digest(document: &Bytes) -> assize_wire::Hash {
@@ -242,8 +250,7 @@ impl Mutation {
         if command.0.len() > MAX_COMMAND_BYTES {
             return Err(Refusal::TooLarge("bytes in a command", MAX_COMMAND_BYTES).into());
         }
-        let signed = Wire::decode(&command.0)?;
-        Ok(Receipt(court(context).submit(signed, document.as_ref().map(|bytes| &bytes.0[..])).await?))
+        submit(context, Wire::decode(&command.0)?, document).await
     }
 
     /// Gives the court a document whose digest the case already names, and returns that digest. It needs no signature.

@@ -11,12 +11,12 @@ use assize_protocol::overlay;
 use assize_wire::Wire;
 use async_graphql::{Context, InputObject, Object};
 
-use crate::court;
 use crate::error::Result;
-use crate::gate::HEAVY;
+use crate::gate::{HEAVY, HEAVY_UNITS};
 use crate::paging::{self, Page};
 use crate::scalars::{Amount, Bytes, EvmAddress, Hash, Long, PublicKey};
 use crate::types::*;
+use crate::{charge, court};
 
 /// The read token in a request's `Authorization` header.
 pub struct BearerToken(pub Vec<u8>);
@@ -67,7 +67,9 @@ impl Query {
     async fn evidence(&self, context: &Context<'_>, case: Long) -> Result<Vec<Evidence>> {
         let token = context.data_opt::<BearerToken>().ok_or(CourtError::Unauthenticated)?;
         let reader = court(context).authenticate(&token.0)?;
-        Ok(Evidence::of_case(court(context).evidence(reader, case.0).await?))
+        let documents = court(context).evidence(reader, case.0).await?;
+        charge(context, HEAVY_UNITS);
+        Ok(Evidence::of_case(documents))
     }
 
     /// Runs every check of a filing, without funds and without filing. `report` is the document's canonical bytes.
@@ -80,6 +82,7 @@ impl Query {
         category: Category,
         report: Bytes,
     ) -> Result<DryRun> {
+        charge(context, HEAVY_UNITS);
         let Document::Report(report) = Document::parse(&report.0)? else {
             return Err(CourtError::WrongDocument.into());
         };
@@ -248,7 +251,7 @@ impl Query {
 
     /// The latest overlay that a quorum signed; null before the first.
     async fn overlay(&self, context: &Context<'_>) -> Result<Option<Overlay>> {
-        Ok(court(context).store().cosigned().await?.map(Overlay))
+        Ok(court(context).store().cosigned().await?.map(|overlay| Overlay(overlay.into())))
     }
 
     /// That overlay with its snapshot and the changes of standing that the caller lacks, as canonical bytes.

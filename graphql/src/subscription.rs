@@ -1,6 +1,7 @@
 //! Subscriptions. Each starts with what the cursor has missed, so resuming loses and repeats nothing.
 
 use assize_court::event::Topic;
+use assize_node::{Cue, Progress};
 use async_graphql::{Context, Subscription};
 use futures::{Stream, TryStreamExt};
 
@@ -19,7 +20,7 @@ impl Subscription {
     async fn log(&self, context: &Context<'_>, from: Long) -> impl Stream<Item = Result<LogPage>> + use<> {
         let pages = court(context).clone().follow(
             from.0,
-            |progress| progress.size,
+            Cue::Progress(|progress| progress.size),
             async |court, from| {
                 Ok(court
                     .page(from)
@@ -41,7 +42,7 @@ impl Subscription {
     ) -> impl Stream<Item = Result<Entry>> + use<> {
         let entries = court(context).clone().follow(
             from.map_or(0, |from| from.0),
-            |progress| progress.size,
+            Cue::Topic(Topic::Case(case.0)),
             move |court, from| async move {
                 let entries = court.store().entries_about(Topic::Case(case.0), from, MAX_PAGE).await?;
                 Ok(entries.into_iter().map(|entry| (entry.index + 1, Entry(entry))).collect())
@@ -52,18 +53,12 @@ impl Subscription {
 
     /// The latest cosigned overlay, and then each newer one.
     async fn overlays(&self, context: &Context<'_>) -> impl Stream<Item = Result<Overlay>> + use<> {
-        let overlays = court(context).clone().follow(
-            0,
-            |progress| progress.cosigned,
-            async |court, seen| {
-                let latest = court
-                    .store()
-                    .cosigned()
-                    .await?
-                    .map(|overlay| (overlay.body().checkpoint.size, Overlay(overlay)));
+        let overlays =
+            court(context).clone().follow(0, Cue::Progress(Progress::cosigned_size), async |court, seen| {
+                let latest = court.progress().borrow().cosigned.clone();
+                let latest = latest.map(|overlay| (overlay.body().checkpoint.size, Overlay(overlay)));
                 Ok(latest.into_iter().filter(|(size, _)| *size > seen).collect())
-            },
-        );
+            });
         overlays.map_err(ApiError::from)
     }
 
@@ -75,7 +70,7 @@ impl Subscription {
     ) -> Result<impl Stream<Item = Result<StandingChange>> + use<>> {
         let changes = court(context).clone().follow(
             paging::cursor(&after)?.unwrap_or(0),
-            |progress| progress.cosigned,
+            Cue::Progress(Progress::cosigned_changes),
             async |court, after| StandingChange::after(&court, after, MAX_PAGE).await,
         );
         Ok(changes.map_err(ApiError::from))
@@ -91,7 +86,7 @@ impl Subscription {
         let (key, after) = (key.0, paging::cursor(&after)?.unwrap_or(0));
         let notices = court(context).clone().follow(
             after,
-            |progress| progress.size,
+            Cue::Topic(Topic::Inbox(key)),
             move |court, after| async move { Notice::after(&court, key, after, MAX_PAGE).await },
         );
         Ok(notices.map_err(ApiError::from))

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use assize_court::command::Action;
 use assize_protocol::Amount;
-use assize_tests::load::{hundredths, median};
+use assize_tests::load::{hundredths, median, resident_mib};
 use assize_tests::{Scene, docket};
 use serde_json::{Map, Value, json};
 
@@ -58,16 +58,6 @@ async fn restart(scene: &mut Scene, http: &reqwest::Client) -> Result<()> {
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
     Ok(())
-}
-
-fn resident_mib(pid: u32) -> Result<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
-    Ok(status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next())
-        .context("no size")?
-        .parse::<f64>()?
-        / 1024.0)
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -22,6 +22,16 @@ pub fn hundredths(figure: f64) -> f64 {
     (figure * 100.0).round() / 100.0
 }
 
+pub fn resident_mib(pid: u32) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
+    Ok(status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next())
+        .context("no size")?
+        .parse::<f64>()?
+        / 1024.0)
+}
+
 /// How long each of a set of requests took.
 pub struct Timings(pub Vec<Duration>);
 

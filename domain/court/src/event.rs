@@ -103,6 +103,10 @@ pub enum Topic {
 }
 
 impl Event {
+    pub fn case(&self) -> Option<CaseId> {
+        if let Self::Case { case, .. } = self { Some(*case) } else { None }
+    }
+
     /// What this event tells `key`, if anything.
     pub fn notice_for(&self, key: &PublicKey) -> Option<Notice> {
         match self {

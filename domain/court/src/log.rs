@@ -1,13 +1,13 @@
 //! The log's entries, the receipts for them, and their re-execution.
 
-use assize_protocol::Timestamp;
 use assize_protocol::authorities::Lineage;
 use assize_protocol::overlay::Checkpoint;
+use assize_protocol::{CaseId, Timestamp};
 use assize_wire::merkle::{leaf_hash, verify_consistency, verify_inclusion};
 use assize_wire::{Bytes, Hash, Signed, Wire};
 
 use crate::command::{Action, Command, command_id};
-use crate::event::Event;
+use crate::event::{CaseEvent, Event};
 use crate::{Outcome, Refusal};
 
 #[derive(Debug, Clone, PartialEq, Eq, Wire)]
@@ -21,6 +21,12 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// The case that this entry opened, if it is a filing.
+    pub fn filed_case(&self) -> Option<CaseId> {
+        let is_filing = |event: &&Event| matches!(event, Event::Case { what: CaseEvent::Filed { .. }, .. });
+        self.events.iter().find(is_filing)?.case()
+    }
+
     /// Whether this entry applied the command, by itself or inside another.
     pub fn applies(&self, id: Hash) -> bool {
         let Ok(signed) = Signed::<Command>::decode(&self.command) else { return false };

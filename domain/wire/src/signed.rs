@@ -1,5 +1,7 @@
 //! Ed25519 over a body's domain hash, and the envelopes that keep the signed bytes verbatim.
 
+use std::sync::Mutex;
+
 use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
 
 use crate::{DecodeError, Hash, Reader, Tag, Wire, Writer};
@@ -13,11 +15,24 @@ crate::byte_array!(
     Signature, 64
 );
 
+/// Keys that have been decompressed, each in the place that its first bytes pick. Decompressing is a
+/// tenth of a check, and the same few keys sign nearly everything. No result depends on what is here.
+static DECOMPRESSED: [Mutex<Option<VerifyingKey>>; 1 << 14] = [const { Mutex::new(None) }; _];
+
 impl PublicKey {
+    fn decompressed(&self) -> Option<VerifyingKey> {
+        let place = usize::from(u16::from_le_bytes([self.0[0], self.0[1]])) % DECOMPRESSED.len();
+        let mut held = DECOMPRESSED[place].lock().expect("no holder of this lock panics");
+        if held.is_none_or(|key| *key.as_bytes() != self.0) {
+            *held = VerifyingKey::from_bytes(&self.0).ok();
+        }
+        *held
+    }
+
     /// Always strict: lax verifiers disagree about small-order keys, and replicas must not.
     pub fn verifies(&self, digest: &Hash, signature: &Signature) -> bool {
         let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
-        VerifyingKey::from_bytes(&self.0).is_ok_and(|key| key.verify_strict(&digest.0, &signature).is_ok())
+        self.decompressed().is_some_and(|key| key.verify_strict(&digest.0, &signature).is_ok())
     }
 }
 

@@ -11,7 +11,7 @@ use async_graphql::{Context, Object, SimpleObject};
 
 use super::{FindingStatus, Side};
 use crate::court;
-use crate::gate::HEAVY;
+use crate::gate::{BULKY, HEAVY};
 use crate::scalars::{Amount, Bytes, Hash, Long, PublicKey};
 
 /// One check that the court made.
@@ -102,6 +102,7 @@ impl Evidence {
         }
     }
     /// A party's statement, or a seat's reasons.
+    #[graphql(complexity = "BULKY")]
     async fn text(&self) -> Option<String> {
         let document = self.0.document.as_ref()?;
         let stated = document.statement().map(|statement| statement.text.to_string());
@@ -117,6 +118,7 @@ impl Evidence {
             .collect()
     }
     /// The document as canonical bytes; null if the court does not hold it.
+    #[graphql(complexity = "BULKY")]
     async fn canonical(&self) -> Option<Bytes> {
         self.0.document.as_ref().map(Bytes::of)
     }
@@ -144,6 +146,7 @@ impl Purchase<'_> {
         Long(self.0.offer.quote.body().deliver_within)
     }
     /// The content of the buyer's request.
+    #[graphql(complexity = "BULKY")]
     async fn request(&self) -> Bytes {
         Bytes(self.0.request.body().content.clone())
     }
@@ -152,6 +155,7 @@ impl Purchase<'_> {
         self.0.acknowledgement.is_some()
     }
     /// The content that the agent signed for; null if the report shows no delivery.
+    #[graphql(complexity = "BULKY")]
     async fn delivery(&self) -> Option<Bytes> {
         self.0.delivered.as_ref().map(|delivered| Bytes(delivered.content.clone()))
     }
@@ -171,6 +175,7 @@ impl Exhibit<'_> {
         &self.0.media_type
     }
     /// The file's bytes.
+    #[graphql(complexity = "BULKY")]
     async fn content(&self) -> Bytes {
         Bytes(self.0.content.clone())
     }

@@ -1,5 +1,7 @@
 //! A key's inbox and the standing feed. A query and a subscription read each in the same way.
 
+use std::sync::Arc;
+
 use assize_court::event::Topic;
 use assize_court::tables::FEED;
 use assize_node::Court;
@@ -90,6 +92,7 @@ pub struct StandingChange {
 impl StandingChange {
     pub async fn after(court: &Court, after: u64, limit: usize) -> assize_node::Result<Vec<(u64, Self)>> {
         let Some(overlay) = court.store().cosigned().await? else { return Ok(Vec::new()) };
+        let overlay = Arc::new(overlay);
         let signed = overlay.body().feed.changes.saturating_sub(after).min(limit as u64);
         let changes = court.store().read(|view| FEED.after(view, Some(after), signed as usize)).await?;
         let items = changes.into_iter().map(|(cursor, change)| {

@@ -8,7 +8,11 @@ use assize_wire::{Cosigned, Signed, Wire};
 use async_graphql::{Json, Object, SimpleObject};
 
 use crate::error::Result;
+use crate::gate::BULKY;
 use crate::scalars::{Bytes, Hash, Long, PublicKey, Signature, json_of};
+
+/// A full page of entries can be megabytes long.
+const ENTRY_COST: usize = 5;
 
 pub struct Entry(pub log::Entry);
 
@@ -24,14 +28,17 @@ impl Entry {
         Long(self.0.time)
     }
     /// The signed command, verbatim; in entry 0, the genesis.
+    #[graphql(complexity = "ENTRY_COST")]
     async fn command(&self) -> Bytes {
         Bytes(self.0.command.clone())
     }
     /// Its events, with bytes in hex.
+    #[graphql(complexity = "ENTRY_COST")]
     async fn events(&self) -> Json<serde_json::Value> {
         json_of(&self.0.events)
     }
     /// The entry as canonical bytes: its leaf in the Merkle tree.
+    #[graphql(complexity = "ENTRY_COST")]
     async fn canonical(&self) -> Bytes {
         Bytes::of(&self.0)
     }
@@ -108,10 +115,12 @@ pub struct LogPage(pub Arc<assize_node::Page>);
 #[Object]
 impl LogPage {
     /// The entries, in order.
+    #[graphql(complexity = "BULKY / ENTRY_COST * child_complexity")]
     async fn entries(&self) -> Result<Vec<Entry>> {
         self.0.entries.iter().map(|bytes| Ok(Entry(Wire::decode(bytes)?))).collect()
     }
     /// The same entries as canonical bytes.
+    #[graphql(complexity = "BULKY")]
     async fn canonical_entries(&self) -> Vec<Bytes> {
         self.0.entries.iter().cloned().map(Bytes).collect()
     }
@@ -121,7 +130,7 @@ impl LogPage {
     }
 }
 
-pub struct Overlay(pub Cosigned<EmergencyOverlay>);
+pub struct Overlay(pub Arc<Cosigned<EmergencyOverlay>>);
 
 /// A checkpoint and the registry's state there, signed by a quorum of replicas.
 #[Object]
@@ -148,6 +157,6 @@ impl Overlay {
     }
     /// The overlay and its signatures as canonical bytes.
     async fn canonical(&self) -> Bytes {
-        Bytes::of(&self.0)
+        Bytes::of(&*self.0)
     }
 }

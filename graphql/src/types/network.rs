@@ -1,6 +1,7 @@
 //! The network as a whole, and one agent in it.
 
-use assize_court::event::{CaseEvent, Event, Topic};
+use assize_court::event::Topic;
+use assize_court::log::Entry;
 use assize_court::parameters::{self, RUBRIC};
 use assize_court::records::{AgentRecord, Globals};
 use assize_court::tables::{ARBITERS, PARAMETERS, TICKS};
@@ -203,14 +204,7 @@ impl Agent {
         let (store, from) =
             (court(context).store(), paging::cursor(&after)?.map_or(0, |index: u64| index.saturating_add(1)));
         let filings = store.entries_about(Topic::Agent(self.key), from, paging::lookahead(first)?).await?;
-        let ids: Vec<_> = filings
-            .iter()
-            .flat_map(|entry| &entry.events)
-            .filter_map(|event| match event {
-                Event::Case { case, what: CaseEvent::Filed { .. }, .. } => Some(*case),
-                _ => None,
-            })
-            .collect();
+        let ids: Vec<_> = filings.iter().filter_map(Entry::filed_case).collect();
         let cases = store.read(|view| Case::read_all(view, &ids)).await?;
         Ok(paging::page(first, &after, filings.iter().map(|entry| entry.index).zip(cases)))
     }

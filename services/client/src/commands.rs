@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use assize_court::Refusal;
 use assize_court::command::{Action, Command, Nonce, command_id};
-use assize_court::event::{CaseEvent, Event};
 use assize_court::evidence::Document;
 use assize_court::log::{Entry, Inclusion, Receipt};
 use assize_protocol::overlay::{Checkpoint, EmergencyOverlay};
@@ -34,10 +33,7 @@ pub struct Accepted {
 impl Accepted {
     /// The case that this entry opened, if it is a filing.
     pub fn filed_case(&self) -> Option<CaseId> {
-        self.entry.events.iter().find_map(|event| match event {
-            Event::Case { case, what: CaseEvent::Filed { .. }, .. } => Some(*case),
-            _ => None,
-        })
+        self.entry.filed_case()
     }
 }
 

@@ -18,6 +18,8 @@ impl Failure {
     pub const UNAVAILABLE: &str = "unavailable";
     /// The code of a server that has too much to do. Nothing was applied.
     pub const BUSY: &str = "busy";
+    /// The code for a client that has asked too much. Nothing was applied.
+    pub const RATE_LIMITED: &str = "rate_limited";
 
     pub fn new(code: &str, message: impl ToString) -> Self {
         Self { code: code.into(), message: message.to_string().as_str().into() }
@@ -65,7 +67,7 @@ impl ClientError {
     /// Whether the same request may well succeed in a moment.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Handshake(HandshakeError::EpochOver))
-            || [Failure::UNAVAILABLE, Failure::BUSY].contains(&self.code())
+            || [Failure::UNAVAILABLE, Failure::BUSY, Failure::RATE_LIMITED].contains(&self.code())
     }
 
     /// Keeps the innermost cause, which is the one that says what happened.

@@ -7,11 +7,11 @@ use assize_court::command::ReadToken;
 use assize_wire::{Bytes, Signed, Wire};
 use futures::stream::BoxStream;
 use futures::{SinkExt, StreamExt};
-use reqwest::{RequestBuilder, Url};
+use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use rustls_platform_verifier::BuilderVerifierExt;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Message};
 use tokio_tungstenite::{Connector, connect_async_tls_with_config};
 
@@ -22,6 +22,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const IDLE: Duration = Duration::from_secs(3);
 /// The server pings more often than this, so a longer silence is a dead link.
 const SILENCE: Duration = Duration::from_secs(30);
+/// How often a request that meets the rate limit is sent again, a second later each time.
+const LIMITED_RETRIES: usize = 5;
 /// Above a case's largest evidence in hex.
 const MAX_REPLY_BYTES: usize = 1 << 30;
 
@@ -56,15 +58,31 @@ pub(crate) fn endpoint(base: &str, path: &str) -> Result<Url> {
         .ok_or_else(|| ClientError::BadUrl(base.to_owned()))
 }
 
+async fn send(mut request: RequestBuilder) -> reqwest::Result<Response> {
+    let (mut has_reconnected, mut waits) = (false, 0);
+    loop {
+        let again = request.try_clone();
+        request = match (request.send().await, again) {
+            // The server closed a kept connection just as it was reused. Every request is safe to repeat.
+            (Err(error), Some(again)) if !error.is_timeout() && !error.is_connect() && !has_reconnected => {
+                has_reconnected = true;
+                again
+            }
+            (Ok(response), Some(again))
+                if response.status() == StatusCode::TOO_MANY_REQUESTS && waits < LIMITED_RETRIES =>
+            {
+                waits += 1;
+                sleep(Duration::from_secs(1)).await;
+                again
+            }
+            (sent, _) => return sent,
+        };
+    }
+}
+
 /// Sends a request, and gives whether it succeeded and its body.
 pub(crate) async fn exchange(request: RequestBuilder, limit: usize) -> Result<(bool, Vec<u8>)> {
-    let again = request.try_clone();
-    let sent = match (request.send().await, again) {
-        // The server closed a kept connection just as it was reused. Every request is safe to repeat.
-        (Err(error), Some(again)) if !error.is_timeout() && !error.is_connect() => again.send().await,
-        (sent, _) => sent,
-    };
-    let (mut response, mut body) = (sent.map_err(ClientError::unreachable)?, Vec::new());
+    let (mut response, mut body) = (send(request).await.map_err(ClientError::unreachable)?, Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(ClientError::unreachable)? {
         if body.len() + chunk.len() > limit {
             return Err(ClientError::untrustworthy(format_args!("a reply is over {limit} bytes")));

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use assize_court::event::Topic;
 use assize_protocol::overlay::Checkpoint;
 use assize_wire::{Bytes, Signed};
+use futures::future::BoxFuture;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 use crate::{Court, CourtError, Progress, Result};
@@ -18,28 +20,47 @@ pub struct Page {
     pub checkpoint: Signed<Checkpoint>,
 }
 
+/// What makes a follower look again.
+#[derive(Clone, Copy)]
+pub enum Cue {
+    /// A change in this part of the progress.
+    Progress(fn(&Progress) -> u64),
+    /// An entry about this.
+    Topic(Topic),
+}
+
 impl Court {
-    /// Yields what `fetch` finds after a cursor, with the cursor of each item, and then looks again
-    /// whenever the part of the progress that `watched` picks has changed.
+    /// Resolves at the first cue after this call, even if it is awaited only later.
+    fn next_cue(&self, cue: Cue) -> BoxFuture<'static, ()> {
+        match cue {
+            Cue::Progress(watched) => {
+                let mut progress = self.progress();
+                let seen = watched(&progress.borrow());
+                Box::pin(async move { drop(progress.wait_for(|now| watched(now) != seen).await) })
+            }
+            Cue::Topic(topic) => Box::pin(self.herald.next_about(topic)),
+        }
+    }
+
+    /// Yields what `fetch` finds after a cursor, with the cursor of each item, and looks again at each cue.
     pub fn follow<T, Fetch, Fetching>(
         self: Arc<Self>,
         cursor: u64,
-        watched: fn(&Progress) -> u64,
+        cue: Cue,
         fetch: Fetch,
     ) -> impl Stream<Item = Result<T>>
     where
         Fetch: Fn(Arc<Self>, u64) -> Fetching,
         Fetching: Future<Output = Result<Vec<(u64, T)>>>,
     {
-        let start = (self.progress(), self, cursor, fetch);
-        let batches = stream::try_unfold(start, move |(mut progress, court, cursor, fetch)| async move {
+        let batches = stream::try_unfold((self, cursor, fetch), move |(court, cursor, fetch)| async move {
             loop {
-                let seen = watched(&progress.borrow_and_update());
+                let cued = court.next_cue(cue);
                 let items = fetch(court.clone(), cursor).await?;
                 if let Some(&(last, _)) = items.last() {
-                    return Ok::<_, CourtError>(Some((items, (progress, court, last, fetch))));
+                    return Ok::<_, CourtError>(Some((items, (court, last, fetch))));
                 }
-                drop(progress.wait_for(|now| watched(now) != seen).await);
+                cued.await;
             }
         });
         batches.map_ok(|items| stream::iter(items).map(|(_, item)| Ok(item))).try_flatten()

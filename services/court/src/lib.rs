@@ -6,6 +6,7 @@ mod documents;
 mod error;
 mod exhibits;
 mod following;
+mod herald;
 mod recovery;
 mod sealing;
 mod submit;
@@ -28,8 +29,9 @@ use tokio::task::JoinSet;
 
 pub use documents::{Author, Held};
 pub use error::{CourtError, Result};
-pub use following::Page;
+pub use following::{Cue, Page};
 
+use crate::herald::Herald;
 use crate::sealing::Sealer;
 use crate::writer::Job;
 
@@ -46,12 +48,24 @@ pub struct Setup {
     pub rails: Rails,
 }
 
-/// How far the log has come, as sizes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// How far the log has come.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Progress {
     pub size: u64,
+    /// The log's size at its latest signing point.
     pub signing_point: u64,
-    pub cosigned: u64,
+    pub cosigned: Option<Arc<Cosigned<EmergencyOverlay>>>,
+}
+
+impl Progress {
+    pub fn cosigned_size(&self) -> u64 {
+        self.cosigned.as_ref().map_or(0, |overlay| overlay.body().checkpoint.size)
+    }
+
+    /// How many changes of standing are cosigned.
+    pub fn cosigned_changes(&self) -> u64 {
+        self.cosigned.as_ref().map_or(0, |overlay| overlay.body().feed.changes)
+    }
 }
 
 pub struct Court {
@@ -64,6 +78,7 @@ pub struct Court {
     lineage: RwLock<Arc<Lineage>>,
     queue: mpsc::Sender<Job>,
     progress: watch::Sender<Progress>,
+    herald: Herald,
     refreshing: Mutex<()>,
     /// Whether the writer has recovered and takes commands.
     writing: watch::Sender<bool>,
@@ -92,6 +107,7 @@ impl Court {
             rails,
             queue,
             progress: watch::Sender::default(),
+            herald: Herald::default(),
             refreshing: Mutex::default(),
             writing: watch::Sender::default(),
             must_recover: Notify::new(),
@@ -103,6 +119,7 @@ impl Court {
         let mut tasks = JoinSet::new();
         tasks.spawn(writer::run(court.clone(), jobs));
         tasks.spawn(advancer::run(court.clone()));
+        tasks.spawn(herald::run(court.clone()));
         tasks.spawn(court.clone().watch_database());
         Ok((court, tasks))
     }
@@ -158,19 +175,20 @@ impl Court {
             *self.last_page.lock().await = None;
         }
         let signing_point = head.overlay.map_or(0, |overlay| overlay.checkpoint.size);
-        let progress = Progress { size: head.checkpoint.size, signing_point, cosigned: head.cosigned_size };
+        let progress =
+            Progress { size: head.checkpoint.size, signing_point, cosigned: head.cosigned.map(Arc::new) };
         if progress.size < self.progress.borrow().size {
             tracing::warn!(size = progress.size, "the log has become shorter");
             self.must_recover.notify_one();
         }
-        self.progress.send_if_modified(|held| std::mem::replace(held, progress) != progress);
+        self.progress.send_if_modified(|held| std::mem::replace(held, progress) != *held);
         Ok(())
     }
 
     /// Keeps an overlay that a quorum signed. One that this log lacks starts a recovery.
     pub async fn show_cosigned(&self, overlay: &Cosigned<EmergencyOverlay>) -> Result<()> {
         let checkpoint = overlay.body().checkpoint;
-        if checkpoint.size <= self.progress.borrow().cosigned {
+        if checkpoint.size <= self.progress.borrow().cosigned_size() {
             return Ok(());
         }
         if overlay.body().generation > self.lineage().generation() {

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use crate::sealing::Sealed;
 use crate::writer::Job;
-use crate::{Court, CourtError, Result};
+use crate::{Court, CourtError, QUEUE, Result};
 
 /// How long a caller waits for a writer that is recovering, and then for its batch.
 const RECOVERY_PATIENCE: Duration = Duration::from_secs(2);
@@ -86,10 +86,25 @@ impl Court {
             timeout(RECOVERY_PATIENCE, recovered).await.map_err(|_| CourtError::Recovering)?;
         }
         let (reply, answer) = oneshot::channel();
+        if self.queue.capacity() <= self.room_left_by(&command) {
+            return Err(CourtError::Busy);
+        }
         self.queue.try_send(Job { command, documents, reply }).map_err(|_| CourtError::Busy)?;
         match timeout(WRITE_PATIENCE, answer).await {
             Ok(Ok(answer)) => Ok(answer?),
             _ => Err(CourtError::Unconfirmed),
+        }
+    }
+
+    /// How much of the queue a command must leave free. However full others make it, a step with a
+    /// deadline finds room, and however many of those there are, so do the clock and the court's own steps.
+    fn room_left_by(&self, command: &Verified) -> usize {
+        let (lineage, signer) = (self.lineage(), command.signer());
+        match command.action() {
+            Action::Tick(_) if lineage.current().replica_position(&signer).is_some() => 0,
+            Action::Advance { .. } if signer == lineage.current().court.key => QUEUE / 16,
+            action if action.is_relayable() => QUEUE / 8,
+            _ => QUEUE / 2,
         }
     }
 

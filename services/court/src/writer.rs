@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use assize_court::Refusal;
-use assize_court::event::{CaseEvent, Event};
-use assize_court::log::{Entry, Receipt};
+use assize_court::event::Event;
+use assize_court::log::Receipt;
 use assize_court::verified::Verified;
 use assize_store::{Appender, StoreError};
 use tokio::sync::{mpsc, oneshot};
@@ -71,7 +71,7 @@ async fn write(court: &Court, appender: &mut Appender, jobs: Vec<Job>, least_siz
                     let case = command
                         .action()
                         .case()
-                        .or_else(|| case_of(&entry))
+                        .or_else(|| entry.events.iter().find_map(Event::case))
                         .ok_or(CourtError::WrongDocument)?;
                     batch.put_document(case, *digest, bytes).await?;
                 }
@@ -100,12 +100,4 @@ async fn write(court: &Court, appender: &mut Appender, jobs: Vec<Job>, least_siz
         let _ = reply.send(answer);
     }
     Ok(checkpoint.size)
-}
-
-/// The case that the court's own word on a filing or a refund concerns.
-fn case_of(entry: &Entry) -> Option<u64> {
-    entry.events.iter().find_map(|event| match event {
-        Event::Case { case, what: CaseEvent::Filed { .. } | CaseEvent::DocumentAdded(_), .. } => Some(*case),
-        _ => None,
-    })
 }

@@ -1,15 +1,15 @@
 //! The replica's HTTP interface, whose calls `assize_client::replica` defines.
 
 use std::io;
-use std::net::TcpListener;
 use std::sync::Arc;
 
 use actix_web::dev::Server;
-use actix_web::{App, HttpResponse, HttpServer, Resource, web};
+use actix_web::{HttpResponse, Resource, web};
 use assize_client::Failure;
 use assize_client::replica::*;
 use assize_court::Refusal;
 use assize_court::tables::SNAPSHOTS;
+use assize_limits::{Limited, Site, read_body};
 use assize_store::StoreError;
 use assize_wire::Wire;
 
@@ -54,9 +54,9 @@ where
     web::resource(C::PATH).post(move |body: web::Payload| {
         let replica = replica.clone();
         async move {
-            let call = match body.to_bytes_limited(MAX_BODY_BYTES).await {
-                Ok(body) => C::decode(&body?).map_err(Refusal::Malformed),
-                Err(_) => Err(Refusal::TooLarge("bytes in a request", MAX_BODY_BYTES)),
+            let call = match read_body(body, MAX_BODY_BYTES).await? {
+                Some(body) => C::decode(&body).map_err(Refusal::Malformed),
+                None => Err(Refusal::TooLarge("bytes in a request", MAX_BODY_BYTES)),
             };
             let answering = actix_web::rt::spawn(async move { answer(replica, call?).await });
             let answered = answering.await.map_err(actix_web::error::ErrorInternalServerError)?;
@@ -67,17 +67,10 @@ where
     })
 }
 
-/// Serves the replicas' calls, and `more`.
-pub fn serve(
-    replica: Arc<Replica>,
-    listener: TcpListener,
-    more: impl Fn(&mut web::ServiceConfig) + Clone + Send + 'static,
-) -> io::Result<Server> {
-    let app = move || {
+pub fn serve(replica: Arc<Replica>, site: Site) -> io::Result<Server> {
+    let routes = move |app: &mut web::ServiceConfig| {
         let replica = &replica;
-        App::new()
-            .configure(more.clone())
-            .service(route(replica, |replica, GetStatus {}| async move { replica.status().await }))
+        app.service(route(replica, |replica, GetStatus {}| async move { replica.status().await }))
             .service(route(
                 replica,
                 |replica, GetOverlay {}| async move { Ok(replica.store.cosigned().await?) },
@@ -126,9 +119,10 @@ pub fn serve(
             .service(route(replica, |replica, Endorse { overlays }| async move {
                 let Some(cosigned) = replica.gather(overlays) else { return Ok(()) };
                 replica.take_cosigned(&mut *replica.core.lock().await, cosigned).await
-            }))
+            }));
     };
-    Ok(HttpServer::new(app).tcp_nodelay(true).shutdown_timeout(2).listen(listener)?.run())
+    let refusal = |limit| HttpResponse::TooManyRequests().body(Failure::new(Limited::CODE, limit).encode());
+    site.serve(Arc::new(routes), refusal)
 }
 
 impl Replica {

@@ -8,7 +8,7 @@ use assize_court::log::{Consistency, Entry, Inclusion};
 use assize_court::verified::Verified;
 use assize_protocol::overlay::{Checkpoint, EmergencyOverlay};
 use assize_wire::merkle::{Frontier, Node, Plan};
-use assize_wire::{Bytes, Hash, Wire};
+use assize_wire::{Bytes, Cosigned, Hash, Wire};
 use sqlx::PgConnection;
 
 use crate::{Result, Store, StoreError, signed};
@@ -23,6 +23,7 @@ pub struct Head {
     pub overlay: Option<EmergencyOverlay>,
     /// The genesis counts as cosigned, since the network id vouches for it.
     pub cosigned_size: u64,
+    pub cosigned: Option<Cosigned<EmergencyOverlay>>,
 }
 
 pub(crate) async fn entries_in(connection: &mut PgConnection, indexes: Range<u64>) -> Result<Vec<Bytes>> {
@@ -60,14 +61,16 @@ pub async fn verify_entries(first: u64, entries: Vec<Bytes>) -> Result<Vec<(Byte
 
 impl Store {
     pub async fn head(&self) -> Result<Head> {
-        let query = sqlx::query_as("SELECT frontier, head.overlay, size FROM head, cosigned");
-        let (frontier, overlay, cosigned_size): (Vec<u8>, Option<Vec<u8>>, i64) =
+        let query =
+            sqlx::query_as("SELECT frontier, head.overlay, size, cosigned.overlay FROM head, cosigned");
+        let (frontier, overlay, cosigned_size, cosigned): (Vec<u8>, Option<Vec<u8>>, i64, Option<Vec<u8>>) =
             query.fetch_one(&self.pool).await?;
         let frontier = Frontier::decode(&frontier)?;
         Ok(Head {
             checkpoint: Checkpoint { network: self.network, size: frontier.size(), root: frontier.root() },
             overlay: overlay.as_deref().map(Wire::decode).transpose()?,
             cosigned_size: cosigned_size as u64,
+            cosigned: cosigned.as_deref().map(Wire::decode).transpose()?,
         })
     }
 

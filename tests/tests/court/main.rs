@@ -9,6 +9,7 @@ mod dishonest_court;
 mod endings;
 mod evidence;
 mod governance;
+mod neighbours;
 mod refusals;
 
 use std::fmt::Debug;

@@ -8,11 +8,13 @@ mod settings;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use assize_client::Client;
 use assize_court::genesis::Genesis;
 use assize_court::secrets::{CourtSecrets, ReplicaSecrets};
+use assize_limits::Site;
 use assize_node::Court;
 use assize_rails::{EvmNode, Rails};
 use assize_replica::Replica;
@@ -108,7 +110,7 @@ async fn rebuild(database_url: &str, genesis: &Path, json: bool) -> Result<ExitC
 #[tokio::main]
 pub async fn court(command: Command) -> Result<ExitCode> {
     let (Command::Serve { config } | Command::Rebuild { config, .. }) = &command;
-    let CourtSettings { listen, database_url, genesis, log_format, keys, secret, rails } =
+    let CourtSettings { listen, database_url, genesis, log_format, proxies, keys, secret, rails } =
         CourtSettings::load(config)?;
     log_format.start();
     if let Command::Rebuild { json, .. } = command {
@@ -131,7 +133,8 @@ pub async fn court(command: Command) -> Result<ExitCode> {
         monitored.routes(config);
         docket(config);
     };
-    until_stopped(assize_graphql::serve(court, listener, routes)?, tasks).await
+    until_stopped(assize_graphql::serve(court, Site { listener, proxies, more: Arc::new(routes) })?, tasks)
+        .await
 }
 
 #[tokio::main]
@@ -142,6 +145,7 @@ pub async fn replica(command: Command) -> Result<ExitCode> {
         database_url,
         genesis,
         log_format,
+        proxies,
         key,
         court_url,
         vault_node,
@@ -164,9 +168,7 @@ pub async fn replica(command: Command) -> Result<ExitCode> {
     let (replica, tasks) = Replica::start(setup).await?;
     tracing::info!(%network, %listen, "the replica is serving");
     let monitored = Server::Replica(replica.clone());
-    until_stopped(
-        assize_replica::serve(replica, bind(listen)?, move |config| monitored.routes(config))?,
-        tasks,
-    )
-    .await
+    let site =
+        Site { listener: bind(listen)?, proxies, more: Arc::new(move |config| monitored.routes(config)) };
+    until_stopped(assize_replica::serve(replica, site)?, tasks).await
 }

@@ -26,7 +26,8 @@ struct Vitals {
 
 impl Vitals {
     async fn of_log(store: &Store, genesis: &Genesis) -> Result<Self> {
-        let (head, overlay) = (store.head().await?, store.cosigned().await?);
+        let head = store.head().await?;
+        let overlay = &head.cosigned;
         let age = assize_client::now()
             .saturating_sub(overlay.as_ref().map_or(genesis.time, |overlay| overlay.body().time));
         let is_fresh = overlay.is_some() && age < genesis.charter.timing.overlay_validity();

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use assize_limits::Proxies;
 use assize_rails::{NodeUrl, RailsSettings};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -25,6 +26,8 @@ pub struct CourtSettings {
     pub genesis: PathBuf,
     #[serde(default)]
     pub log_format: LogFormat,
+    #[serde(default)]
+    pub proxies: Proxies,
     pub keys: Vec<KeySettings>,
     pub secret: KeySettings,
     pub rails: RailsSettings,
@@ -38,6 +41,8 @@ pub struct ReplicaSettings {
     pub genesis: PathBuf,
     #[serde(default)]
     pub log_format: LogFormat,
+    #[serde(default)]
+    pub proxies: Proxies,
     pub key: KeySettings,
     pub court_url: String,
     pub vault_node: NodeUrl,

@@ -45,7 +45,7 @@ pub fn safety_headers() -> DefaultHeaders {
 }
 
 /// Mounts the public pages at `/docket/`.
-pub fn public_docket(client: Client) -> impl Fn(&mut web::ServiceConfig) + Clone + Send + 'static {
+pub fn public_docket(client: Client) -> impl Fn(&mut web::ServiceConfig) + Send + Sync + 'static {
     let site = web::Data::new(Site { client, desk: None, base: "/docket/".into() });
     move |app| {
         let pages =
