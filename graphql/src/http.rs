@@ -9,7 +9,6 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use assize_court::evidence::MAX_DOCUMENT_BYTES;
 use assize_limits::{Site, allowance_of, read_body};
 use assize_node::Court;
-use async_graphql::http::GraphiQLSource;
 use async_graphql::{Executor, Request};
 
 use crate::error::ApiError;
@@ -28,15 +27,10 @@ pub fn serve(court: Arc<Court>, site: Site) -> io::Result<Server> {
         app.app_data(gate.clone())
             .app_data(court.clone())
             .service(web::resource("/graphql").post(execute).get(websocket::upgrade))
-            .route("/graphiql", web::get().to(graphiql))
+            .route("/graphiql", web::get().to(crate::graphiql::page))
             .route("/ready", web::get().to(ready));
     };
     site.serve(Arc::new(routes), |limit| HttpResponse::TooManyRequests().json(refusal(limit.into())))
-}
-
-async fn graphiql() -> HttpResponse {
-    let page = GraphiQLSource::build().title("Assize").endpoint("/graphql").subscription_endpoint("/graphql");
-    HttpResponse::Ok().content_type("text/html; charset=utf-8").body(page.finish())
 }
 
 async fn ready(court: web::Data<Court>) -> HttpResponse {

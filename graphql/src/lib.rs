@@ -2,6 +2,7 @@
 
 mod error;
 mod gate;
+mod graphiql;
 mod http;
 mod mutation;
 mod paging;
