@@ -26,7 +26,7 @@ pub async fn unless_interrupted(work: impl Future<Output = Result<()>>) -> Resul
     let (mut interrupt, mut terminate, mut hang_up) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
     tokio::select! {
-        done = work => done.map(|()| ExitCode::SUCCESS),
+        done = work => done.map(|()| ExitCode::SUCCESS).map_err(crate::prerequisites::advise),
         _ = interrupt.recv() => Ok(ExitCode::from(130)),
         _ = terminate.recv() => Ok(ExitCode::from(143)),
         _ = hang_up.recv() => Ok(ExitCode::from(129)),

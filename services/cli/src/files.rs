@@ -92,10 +92,7 @@ fn staged(path: &Path, text: &str) -> io::Result<NamedTempFile> {
 
 /// Reads 32 bytes of hex as people type it: in either case, with or without `0x`.
 pub fn hex_32(text: &str) -> Result<[u8; 32]> {
-    let text = text.trim();
-    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
-    let mut bytes = [0; 32];
-    // The library's message would quote a character, and the text may be a secret.
-    ensure!(hex::decode_to_slice(digits, &mut bytes).is_ok(), "expected 64 hex digits");
-    Ok(bytes)
+    // The parser's message would quote a character, and the text may be a secret.
+    let bytes = assize_wire::parse_hex(text).ok().map(zeroize::Zeroizing::new);
+    bytes.and_then(|bytes| bytes.as_slice().try_into().ok()).context("expected 64 hex digits")
 }

@@ -13,6 +13,7 @@ mod govern;
 pub mod key;
 mod kya;
 pub mod mint;
+mod prerequisites;
 mod registry;
 mod roles;
 mod serve;

@@ -2,6 +2,7 @@
 
 pub mod desk;
 mod form;
+pub mod lists;
 mod pages;
 mod server;
 pub mod words;

@@ -229,13 +229,7 @@ impl Network {
         let claim =
             eventually("the replicas to sign a payout root", async || Ok(self.client.claim(to).await?))
                 .await?;
-
-        let signatures: Vec<_> = claim.root.signatures.iter().map(|signature| signature.0).collect();
-        let posted =
-            vault.post_root(&wallet, claim.root.sequence, claim.root.tree.root.0, &signatures).await?;
-        let proof: Vec<_> = claim.proof.iter().map(|hash| hash.0).collect();
-        let claimed = vault.claim(&wallet, wallet.address(), claim.total.units(), &proof).await?;
-        Ok((to, posted.gas_used + claimed.gas_used))
+        Ok((to, vault.redeem(&wallet, &claim).await?.gas_used))
     }
 
     /// What the vault holds on chain, and what the ledger says that it owes.

@@ -6,6 +6,7 @@ use alloy::eips::BlockId;
 use alloy::primitives::{Address, B256, Bytes, Signature, TxKind, U256};
 use alloy::sol_types::{SolCall, SolConstructor, SolEvent, SolStruct};
 use assize_contracts::{BondVault, PayoutRoot, SignerChange, vault_domain};
+use assize_court::payout::Claim;
 
 use crate::evm::abi::{allowanceCall, approveCall, to_amount};
 use crate::{EvmNode, EvmWallet, Mined, RailError, Unavailable};
@@ -209,6 +210,18 @@ impl Vault {
     ) -> Result<Mined, RailError> {
         let proof = proof.iter().map(B256::from).collect();
         self.send(wallet, BondVault::claimCall { payee, total: U256::from(total), proof }).await
+    }
+
+    /// Posts the claim's root unless the vault has it, and pays the payee.
+    pub async fn redeem(&self, wallet: &EvmWallet, claim: &Claim) -> Result<Mined, RailError> {
+        let (root, mut gas_used) = (&claim.root, 0);
+        if self.sequence().await? < root.sequence {
+            let signatures: Vec<_> = root.signatures.iter().map(|signature| signature.0).collect();
+            gas_used = self.post_root(wallet, root.sequence, root.tree.root.0, &signatures).await?.gas_used;
+        }
+        let proof: Vec<_> = claim.proof.iter().map(|hash| hash.0).collect();
+        let paid = self.claim(wallet, claim.payee.0.into(), claim.total.units(), &proof).await?;
+        Ok(Mined { gas_used: gas_used + paid.gas_used, ..paid })
     }
 
     /// The time before which everything stored in the vault is final, and the block to read it at.

@@ -108,7 +108,7 @@ pub enum Command {
     /// Accept the other side's offer to settle
     Accept {
         case: CaseId,
-        /// The digest of the document with the terms, as `case read` shows it
+        /// Their digest, which `case read` shows as `offered_terms`
         terms: Hash,
         #[command(flatten)]
         acting: Acting,

@@ -3,14 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use assize_console::lists;
 use assize_protocol::CaseId;
 use assize_wire::PublicKey;
 use serde_json::json;
 
 use crate::connect::CourtArgs;
 use crate::terminal::print_report;
-
-const CASES: &str = "nodes { id agent category filedAt phase verdict } pageInfo { hasNextPage endCursor }";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,20 +34,24 @@ pub struct Args {
 
 #[tokio::main]
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let query = match args {
-        Args { case: Some(case), .. } => format!(
-            "query($after: String) {{ case(id: {case}) {{ id reporter agent category phase deadline verdict ending
-                rounds {{ forum harm noHarm verdict seats {{ key voted choice ruling }} }} }}
-                timeline: entries(case: {case}, first: 200, after: $after) {{ nodes {{ index time events }} }} }}"
-        ),
-        Args { agent: Some(key), .. } => {
-            format!("query($after: String) {{ agent(key: \"{key}\") {{ standing isFinal settlements refunds cases(after: $after) {{ {CASES} }} }} }}")
+    let client = args.court.connect().await?;
+    let ask = async |query: &str| client.graphql().request(query, json!({ "after": args.after }), None).await;
+    let report = match args {
+        Args { case: Some(case), .. } => {
+            let query = format!(
+                "query($after: String) {{ case(id: {case}) {{ id reporter agent category phase deadline verdict ending
+                    rounds {{ forum harm noHarm verdict seats {{ key voted choice ruling }} }} }}
+                    timeline: entries(case: {case}, first: 200, after: $after) {{
+                        nodes {{ index time events }} pageInfo {{ hasNextPage endCursor }} }} }}"
+            );
+            ask(&query).await?
         }
-        Args { health: true, .. } => "{ network { time logSize replicas { key url lastTick } } overlay { size time } }".into(),
-        _ => format!("query($after: String) {{ cases(after: $after) {{ {CASES} }} }}"),
+        Args { agent: Some(key), .. } => lists::agent(&client, key, &args.after).await?,
+        Args { health: true, .. } => {
+            ask("{ network { time logSize replicas { key url lastTick } } overlay { size time } }").await?
+        }
+        _ => lists::cases(&client, &args.after).await?,
     };
-    let report =
-        args.court.connect().await?.graphql().request(&query, json!({ "after": args.after }), None).await?;
     ensure!(args.case.is_none() || !report["case"].is_null(), "there is no such case");
     print_report(&report, args.json)?;
     Ok(ExitCode::SUCCESS)

@@ -106,6 +106,8 @@ pub struct Brief {
     /// The same checks, made again on this machine.
     pub local_findings: Vec<Finding>,
     pub written: Vec<Paper>,
+    /// The digest of the paper on whose terms one side has offered to settle.
+    pub offered_terms: Option<Hash>,
     /// `None` if the case pins another rubric than the standard one.
     pub rubric: Option<&'static str>,
     /// `None` before arbiters.
@@ -139,6 +141,7 @@ impl Desk {
             court_findings,
             local_findings: self.check_again(file, report).await?,
             written: papers(file, &evidence, &report.purchase),
+            offered_terms: case.offer.map(|offer| offer.terms),
             rubric: (Tag::Rubric.hash(RUBRIC.as_bytes()) == parameters.rubric).then_some(RUBRIC),
             stakes: (file.current_round().forum() == Forum::Jury).then_some(Stakes {
                 fee: parameters.ballot_fee,

@@ -8,6 +8,7 @@ use assize_court::case::{APPEAL_ROUND, Category};
 use assize_court::command::{Action, Command, Filing, Ruling};
 use assize_court::evidence::{Document, Exhibit, Report, Statement};
 use assize_court::findings::{Finding, Status};
+use assize_court::records::Account;
 use assize_court::tally::{APPEAL_PANEL, Choice, FIRST_PANEL, Verdict};
 use assize_protocol::payment::EvmAddress;
 use assize_protocol::purchase::Purchase;
@@ -150,6 +151,9 @@ impl Desk {
                 )
             }
             Intent::OfferSettlement { case, writing } => {
+                ensure!(!writing.text.trim().is_empty(), "an offer needs terms");
+                // Otherwise the terms would be filed as a statement before the offer is refused.
+                ensure!(client.case(case).await?.case.round != APPEAL_ROUND, "an appeal cannot be settled");
                 let document = writing.document()?;
                 let (terms, summary) = (
                     document.digest(),
@@ -167,6 +171,15 @@ impl Desk {
                 )
             }
             Intent::AcceptSettlement { case, terms } => {
+                // To the court, a signature on any other terms is a new offer, which replaces theirs.
+                let record = client.case(case).await?.case;
+                let side = record.side_of(&self.account);
+                ensure!(
+                    record
+                        .offer
+                        .is_some_and(|offer| offer.terms == terms && side == Some(offer.side.other())),
+                    "those terms are not the other side's standing offer: read the case again"
+                );
                 let summary = format!(
                     "Settle case {case} on terms {terms}. It ends for good and the bond is returned. The court does not enforce the terms."
                 );
@@ -247,11 +260,16 @@ impl Desk {
                     [send(Action::Withdraw { to, amount }, None)].into_iter().chain(claim).collect(),
                 )
             }
-            Intent::Claim(to) => (
-                format!("Claim on chain what the vault owes {to}. Your wallet pays the gas."),
-                true,
-                vec![Step::Claim(to)],
-            ),
+            Intent::Claim(to) => {
+                let (claimed, owed) =
+                    (self.vault()?.0.claimed(to.0.into()).await?, self.withdrawn_to(to).await?);
+                let unclaimed = owed.checked_sub(claimed.try_into()?).filter(|rest| *rest > Amount::ZERO);
+                let unclaimed =
+                    unclaimed.with_context(|| format!("{to} has no claim: the vault owes it nothing"))?;
+                let summary =
+                    format!("Claim {} on chain for {to}. Your wallet pays the gas.", self.tokens(unclaimed));
+                (summary, true, vec![Step::Claim(to)])
+            }
             Intent::FundTreasury(amount) => (
                 format!("Give {} to the treasury.", self.tokens(amount)),
                 true,
@@ -316,26 +334,23 @@ impl Desk {
         Ok(done)
     }
 
+    /// All that was ever withdrawn to an address.
+    async fn withdrawn_to(&self, payee: EvmAddress) -> Result<Amount> {
+        let row =
+            self.client.ledger().await?.into_iter().find(|(account, _)| *account == Account::Payout(payee));
+        Ok(row.map_or(Amount::ZERO, |(_, total)| total))
+    }
+
+    /// The latest signed root may be older than the latest withdrawal, so this waits for one that covers it.
     async fn claim(&self, payee: EvmAddress) -> Result<String> {
-        let (vault, wallet) = self.vault()?;
-        let claimed = vault.claimed(payee.0.into()).await?;
+        let ((vault, wallet), total) = (self.vault()?, self.withdrawn_to(payee).await?);
+        // One root may be out for signing already, and this total is then in the next.
         for _ in 0..self.client.genesis().charter.timing.tick_interval * 2 + 30 {
-            let Some(claim) = self.client.claim(payee).await?.filter(|claim| claim.total.units() > claimed)
-            else {
-                tokio::time::sleep(Duration::from_secs(1)).await;
-                continue;
-            };
-            if vault.sequence().await? < claim.root.sequence {
-                let signatures: Vec<_> = claim.root.signatures.iter().map(|signature| signature.0).collect();
-                vault.post_root(wallet, claim.root.sequence, claim.root.tree.root.0, &signatures).await?;
+            if let Some(claim) = self.client.claim(payee).await?.filter(|claim| claim.total >= total) {
+                return Ok(vault.redeem(wallet, &claim).await?.transaction.to_string());
             }
-            let proof: Vec<_> = claim.proof.iter().map(|hash| hash.0).collect();
-            return Ok(vault
-                .claim(wallet, payee.0.into(), claim.total.units(), &proof)
-                .await?
-                .transaction
-                .to_string());
+            tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        bail!("no root that the replicas have signed owes this address more than it has had")
+        bail!("the replicas have not yet signed a root that covers it")
     }
 }

@@ -6,12 +6,11 @@ use assize_client::replica::GetStatus;
 use assize_wire::PublicKey;
 use futures::future::join_all;
 use maud::{Markup, html};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{agent_link, short, when};
+use crate::lists;
 use crate::words::{escape, name_of, relative};
-
-const CASES: &str = "nodes { id agent category filedAt phase verdict } pageInfo { hasNextPage endCursor }";
 
 fn table(page: &Value, path: &str) -> Markup {
     let cases = page["nodes"].as_array().map_or(&[][..], Vec::as_slice);
@@ -36,15 +35,11 @@ fn table(page: &Value, path: &str) -> Markup {
 }
 
 pub async fn cases(client: &Client, after: &Option<String>) -> Result<Markup> {
-    let query = format!("query($after: String) {{ cases(after: $after) {{ {CASES} }} }}");
-    Ok(table(&client.graphql().get(&query, json!({ "after": after }), "/cases").await?, "cases"))
+    Ok(table(&lists::cases(client, after).await?["cases"], "cases"))
 }
 
 pub async fn agent(client: &Client, key: PublicKey, after: &Option<String>) -> Result<Markup> {
-    let query = format!(
-        "query($key: PublicKey!, $after: String) {{ agent(key: $key) {{ standing isFinal settlements refunds cases(after: $after) {{ {CASES} }} }} }}"
-    );
-    let agent: Value = client.graphql().get(&query, json!({ "key": key, "after": after }), "/agent").await?;
+    let agent = &lists::agent(client, key, after).await?["agent"];
     Ok(html! {
         dl {
             dt { "Key" } dd { code { (key) } }
