@@ -129,6 +129,10 @@ impl Browser {
         anyhow::bail!("the keyboard does not reach {selector}")
     }
 
+    pub async fn waits_for(&self, condition: &str) -> Result<()> {
+        eventually(condition, async || Ok((self.evaluate(condition).await? == true).then_some(()))).await
+    }
+
     /// Waits until the page's text holds `wanted`.
     pub async fn sees(&self, wanted: &str) -> Result<()> {
         eventually(wanted, async || {

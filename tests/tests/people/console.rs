@@ -1,17 +1,15 @@
 //! The console in Chromium.
 
-use std::path::Path;
-
 use anyhow::Result;
 use assize_court::case::Phase;
 use assize_court::tally::Choice;
-use assize_devnet::{Backend, Daemon, Launch, Network, Person, Process, TOKEN, eventually, free_address};
+use assize_devnet::{Backend, Launch, Network, Person, Process, TOKEN, eventually, free_address};
 use assize_protocol::Amount;
 use assize_tests::Scene;
 use serde_json::json;
 
 use crate::browser::{Browser, ENTER};
-use crate::{PROGRAM, User, line_with};
+use crate::{PROGRAM, User, buy_through_daemons, line_with};
 
 const HOSTILE: &str =
     "<script>document.title='run'</script><a href='javascript:alert(1)'>proof</a><img src=x>";
@@ -47,21 +45,9 @@ async fn a_reporter_a_respondent_and_a_juror_take_a_case_to_its_appeal() -> Resu
         ) = (15, 604_800, 604_800);
     })
     .await?;
-    let (network, program, buyer) = (&scene.network, Path::new(PROGRAM), scene.buyer.seed.agent(0));
+    let (network, buyer) = (&scene.network, scene.buyer.seed.agent(0));
     let backend = Backend::start(|_| (200, b"Lorem ipsum dolor sit amet.".to_vec()))?;
-    let mut selling = network.daemon_settings("seller", &network.cast.operator(), 0, None).await?;
-    selling["sell"] = json!({ "listen": listen, "services": [{
-        "capability": "translate", "terms": "Translate the request from English into German.", "prices": { "usdc": "25" }, "deliver_within": 600, "url": backend.url(),
-    }] });
-    let _seller = network.start_daemon(program, "seller", selling).await?;
-    let daemon = network
-        .start_daemon(program, "buyer", network.daemon_settings("buyer", &scene.buyer, 0, None).await?)
-        .await?;
-    for wallet in [buyer.service_wallet(), scene.buyer.seed.funding_wallet()] {
-        network.funded_wallet(&wallet, Amount::new(10_000 * TOKEN)).await?;
-    }
-    let order = json!({ "agent": scene.agent().public(), "capability": "translate", "rail": "usdc", "max_price": "25", "request": "The goods remain ours until they are paid for." });
-    Daemon::expect_ok(daemon.buy("one", &order, 60)).await?;
+    let (_seller, daemon) = buy_through_daemons(&scene, &listen, &backend).await?;
     network.deposit(scene.agent().public(), Amount::new(20_000 * TOKEN)).await?;
 
     let browser = Browser::start(network.folder()).await?;
@@ -186,9 +172,6 @@ async fn a_reporter_a_respondent_and_a_juror_take_a_case_to_its_appeal() -> Resu
     assert_eq!(
         network.client.member(member.public()).await?.unwrap().status,
         assize_court::records::MemberStatus::Active
-    );
-    assert!(
-        http.get(format!("{}/graphiql", network.court_url)).send().await?.text().await?.contains("GraphiQL")
     );
     Ok(())
 }

@@ -2,13 +2,20 @@
 
 mod browser;
 mod console;
+mod endings;
+mod graphiql;
+mod prerequisites;
 mod terminal;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
-use anyhow::Result;
-use assize_devnet::{Launch, Network, Person, Process, eventually};
+use anyhow::{Result, ensure};
+use assize_devnet::{Backend, Daemon, Launch, Network, Person, Process, TOKEN, eventually};
+use assize_protocol::Amount;
 use assize_rails::RailsSettings;
+use assize_tests::Scene;
+use serde_json::{Value, json};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_assize-under-test");
 
@@ -37,6 +44,27 @@ impl User {
         Ok(Self { folder, name: name.into(), variables })
     }
 
+    fn run(&self, line: &str) -> Output {
+        Command::new(PROGRAM)
+            .args(line.split(' '))
+            .envs(self.variables.clone())
+            .current_dir(&self.folder)
+            .output()
+            .unwrap()
+    }
+
+    fn json(&self, line: &str) -> Result<Value> {
+        let output = self.run(&format!("{line} --json"));
+        ensure!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(serde_json::from_slice(&output.stdout)?)
+    }
+
+    fn is_refused(&self, line: &str, cause: &str) {
+        let output = self.run(line);
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && errors.contains(cause), "{line}: {output:?}");
+    }
+
     /// Starts a command that keeps running.
     fn start(&self, arguments: &[&str]) -> Result<Process> {
         let log =
@@ -56,4 +84,23 @@ async fn line_with(process: &Process, wanted: &str) -> Result<String> {
         line.map(|line| Some(line.trim().to_owned())).ok_or_else(|| anyhow::anyhow!("it printed: {printed}"))
     })
     .await
+}
+
+/// The buyer's agent buys what `backend` serves from the first agent. Gives the seller's daemon and the buyer's.
+async fn buy_through_daemons(scene: &Scene, listen: &str, backend: &Backend) -> Result<(Daemon, Daemon)> {
+    let (network, program, buyer) = (&scene.network, Path::new(PROGRAM), scene.buyer.seed.agent(0));
+    let mut selling = network.daemon_settings("seller", &network.cast.operator(), 0, None).await?;
+    selling["sell"] = json!({ "listen": listen, "services": [{
+        "capability": "translate", "terms": "Translate the request from English into German.", "prices": { "usdc": "25" }, "deliver_within": 600, "url": backend.url(),
+    }] });
+    let seller = network.start_daemon(program, "seller", selling).await?;
+    let daemon = network
+        .start_daemon(program, "buyer", network.daemon_settings("buyer", &scene.buyer, 0, None).await?)
+        .await?;
+    for wallet in [buyer.service_wallet(), scene.buyer.seed.funding_wallet()] {
+        network.funded_wallet(&wallet, Amount::new(10_000 * TOKEN)).await?;
+    }
+    let order = json!({ "agent": scene.agent().public(), "capability": "translate", "rail": "usdc", "max_price": "25", "request": "The goods remain ours until they are paid for." });
+    Daemon::expect_ok(daemon.buy("one", &order, 60)).await?;
+    Ok((seller, daemon))
 }

@@ -2,9 +2,9 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::process::{Command, Output};
+use std::process::Output;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use assize_court::case::Phase;
 use assize_court::tally::Choice;
 use assize_devnet::{Launch, TOKEN, eventually};
@@ -16,21 +16,6 @@ use serde_json::{Value, json};
 use crate::{PROGRAM, User, line_with};
 
 impl User {
-    fn run(&self, line: &str) -> Output {
-        Command::new(PROGRAM)
-            .args(line.split(' '))
-            .envs(self.variables.clone())
-            .current_dir(&self.folder)
-            .output()
-            .unwrap()
-    }
-
-    fn json(&self, line: &str) -> Result<Value> {
-        let output = self.run(&format!("{line} --json"));
-        ensure!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-        Ok(serde_json::from_slice(&output.stdout)?)
-    }
-
     fn script(&self, name: &str, body: &str) -> Result<String> {
         let path = self.folder.join(name);
         fs::write(&path, format!("#!/bin/sh\ncd \"$HOME\"\n{body}\n"))?;
@@ -123,10 +108,13 @@ async fn a_case_runs_from_the_command_line_with_programs_as_jurors() -> Result<(
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let python = Launch::new("python3", network.folder().join("python.log"))
         .env("PYTHONPATH", root.join(".tools/python-examples"));
-    let python =
-        python.arg(root.join("examples/juror.py")).args([&network.court_url, &client.network().to_string()]);
-    line_with(&python.arg(network.key_file("python", person(&jurors[1]))?).spawn()?, "voted in case 1")
-        .await?;
+    let python = python.arg(root.join("examples/juror.py")).args(["--court", &network.court_url]);
+    let python = python.args(["--network", &client.network().to_string(), "--once"]);
+    let python = python.args(["--choice", "harm", "--reasons", "Füller, aus Python."]);
+    let mut python = python.arg("--key").arg(network.key_file("python", person(&jurors[1]))?).spawn()?;
+    python.wait_for_success().await?;
+    let printed = fs::read_to_string(python.log_path())?;
+    assert!(printed.contains("Translate the request") && !printed.contains("did not take"), "{printed}");
 
     let delegate = network.cast.person("delegate", 0);
     user(2)?.json(&format!("account voting-key {} --yes", delegate.public()))?;
@@ -135,6 +123,7 @@ async fn a_case_runs_from_the_command_line_with_programs_as_jurors() -> Result<(
     scene.vote(1, &jurors[3..], Choice::Harm).await?;
     network.reach(1, 0, Phase::AppealWindow).await?;
     assert_eq!(reporter.json("docket --case 1")?["case"]["rounds"][0]["harm"], 7);
+    assert!(reporter.json("case read 1")?["written"].to_string().contains("Füller, aus Python."));
 
     // The feed and the inbox go on from where they stopped.
     let revoked = eventually("the feed", async || Ok(lines(reporter.run("follow --once")).pop())).await?;
@@ -159,6 +148,9 @@ async fn a_case_runs_from_the_command_line_with_programs_as_jurors() -> Result<(
     scene.vote(1, &scene.seats(&network.reach(1, 1, Phase::Review).await?), Choice::NoHarm).await?;
     assert!(line_with(&follower, "cursor").await?.contains(r#""standing":"good""#));
     assert_eq!(reporter.json(&format!("docket --agent {agent}"))?["agent"]["standing"], "GOOD");
+
+    assert_eq!(reporter.json("docket")?["cases"]["nodes"][0]["verdict"], "DISMISSED");
+    assert_eq!(reporter.json("docket --health")?["network"]["replicas"].as_array().map(Vec::len), Some(5));
 
     let overview = first.json("account show")?;
     assert_eq!(
