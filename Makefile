@@ -4,9 +4,11 @@ export PATH := $(CURDIR)/.tools/bin:$(HOME)/.cargo/bin:$(PATH)
 VECTORS ?= $(CURDIR)/../shared/vectors
 FUZZ_TARGET ?= wire
 FUZZ_RUNS ?= 1000000
+PROFILE ?= release
+PACKAGES ?= deb cargo
 MESSAGE_DB := $(CURDIR)/.tools/message-db/node_modules/@eventide/message-db/database
 
-.PHONY: demo dev test lint conformance bench fuzz schema
+.PHONY: demo dev test test-containers lint advisories deb packages conformance bench fuzz schema
 
 demo dev:
 	@.ci/install demo $(if $(findstring monero,$(ARGS)),monero)
@@ -17,16 +19,42 @@ test:
 	@.ci/install demo contracts monero keys python browser
 	cargo test --locked --workspace
 	contracts/check
+	PYTHONPATH=.tools/python-examples python3 -B -m unittest discover --start-directory examples
+
+# The devnet finds its nodes on PATH. Hard links, since it follows a symbolic one to look for PostgreSQL's other programs.
+test-containers: SHIMS = $(abspath $(or $(CARGO_TARGET_DIR),target))/containers
+test-containers:
+	@.ci/install monero python browser
+	cargo build --locked --features assize-tests/containers --bin in-container
+	mkdir -p $(SHIMS)
+	for program in anvil initdb postgres psql pg_basebackup pg_ctl pg_dump pg_restore; do \
+		ln -f $(SHIMS)/../debug/in-container $(SHIMS)/$$program; done
+	PATH=$(SHIMS):$$PATH cargo test --locked --package assize-tests $(ARGS)
 
 lint:
-	@.ci/install demo python lint
+	@.ci/install demo python lint deploy
 	cargo fmt --all --check
 	cargo fmt --manifest-path tests/fuzz/Cargo.toml --check
-	cargo clippy --locked --workspace --all-targets --test conformance -- -D warnings
+	cargo clippy --locked --workspace --all-targets --test conformance --features assize-tests/containers -- -D warnings
+	cargo deny --locked check licenses bans sources
 	ruff check --no-cache examples
 	ruff format --no-cache --check examples
 	mypy --strict --cache-dir /dev/null examples
-	shellcheck .ci/install .ci/run contracts/check
+	shellcheck .ci/install .ci/run contracts/check deploy/lint deploy/packages deploy/debian/build deploy/debian/post*
+	deploy/lint
+
+# Apart from lint, since it fetches RustSec's database from GitHub.
+advisories:
+	@.ci/install lint
+	cargo deny --locked check advisories
+
+deb:
+	@.ci/install demo deb
+	deploy/debian/build $(PROFILE)
+
+packages:
+	@.ci/install demo deb
+	deploy/packages $(PROFILE) $(PACKAGES)
 
 conformance:
 	@.ci/install demo
