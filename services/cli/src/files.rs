@@ -12,6 +12,12 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 
 const MAX_FILE_BYTES: u64 = 128 << 20;
+/// What comes along with text from a web page or a chat, and that the parser's message does not name.
+const PASTED: [(&str, &str); 3] = [
+    ("\u{a0}", ". The line has a no-break space: retype its spaces"),
+    ("\u{201c}", ". The line has curly quotes: use straight ones"),
+    ("```", ". Remove the Markdown fences"),
+];
 
 /// The bytes of a file, or of standard input for `-`.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -25,8 +31,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = zeroize::Zeroizing::new(read(path)?);
-    let (text, _, had_errors) = encoding_rs::UTF_8.decode(&bytes);
+    decode_text(&zeroize::Zeroizing::new(read(path)?), path)
+}
+
+pub fn decode_text(bytes: &[u8], path: &Path) -> Result<String> {
+    let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!had_errors, "{} is not UTF-8 text", path.display());
     Ok(text.into_owned())
 }
@@ -43,7 +52,9 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     toml::from_str(&text).map_err(|error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
         let line = before.split(|byte| *byte == b'\n').count();
-        anyhow!("{}, line {line}: {}", path.display(), error.message())
+        let written = text.lines().nth(line - 1).unwrap_or_default();
+        let hint = PASTED.iter().find(|(mark, _)| written.contains(mark)).map_or("", |(_, hint)| hint);
+        anyhow!("{}, line {line}: {}{hint}", path.display(), error.message())
     })
 }
 

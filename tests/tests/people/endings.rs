@@ -89,6 +89,14 @@ async fn a_bench_rules_and_a_case_that_is_never_drawn_is_abandoned() -> Result<(
     }
     assert_eq!(network.reach(1, 0, Phase::AppealWindow).await?.case.verdict, Some(Verdict::Warning));
 
+    // An operator id that only looks like another is refused before anyone signs it.
+    let governor = User::new(network, "governor", &network.cast.governors()[0])?;
+    for operator in ["", "Acme ", "Acme\u{a0}Ltd"] {
+        let draft = format!("[[admit_members]]\nkey = '{buyer}'\noperator = '{operator}'\nkind = 'replica'");
+        std::fs::write(network.folder().join("draft"), draft)?;
+        governor.is_refused("govern propose draft --out proposal", "one plain space");
+    }
+
     // With a pool the next case goes to a jury, and without a chain its beacon never comes.
     let hasty = Parameters { reply_window: 4, review_window: 6, ..file.parameters.clone() };
     network.govern(Decision::SetParameters(hasty)).await?;

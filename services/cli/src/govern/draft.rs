@@ -34,6 +34,20 @@ struct MemberForm {
     kind: MemberKind,
 }
 
+impl TryFrom<MemberForm> for NewMember {
+    type Error = anyhow::Error;
+
+    fn try_from(MemberForm { key, operator, kind }: MemberForm) -> Result<Self> {
+        // A space that nobody sees would make two operators of one, with a seat on a panel for each.
+        ensure!(
+            operator.split(' ').all(|word| !word.is_empty() && !word.contains(char::is_whitespace)),
+            "the operator {:?} of {key} must be words with one plain space between them",
+            &*operator
+        );
+        Ok(Self { key, operator, kind })
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SpendForm {
@@ -63,8 +77,7 @@ impl Draft {
             (Some(members), None, None, None, None) => {
                 let keys = members.iter().map(|member| member.key);
                 ensure!(!members.is_empty() && all_distinct(keys), "name at least one member, and each once");
-                let member = |MemberForm { key, operator, kind }| NewMember { key, operator, kind };
-                Decision::AdmitMembers(members.into_iter().map(member).collect())
+                Decision::AdmitMembers(members.into_iter().map(TryInto::try_into).collect::<Result<_>>()?)
             }
             (None, Some(arbiters), None, None, None) => {
                 validate_arbiters(&arbiters)?;

@@ -19,7 +19,8 @@ use crate::{files, terminal};
 
 /// scrypt's log2(N). A file that asks for more would take over 4 GiB to open.
 const MAX_WORK_FACTOR: u8 = 22;
-const AGE_HEADERS: [&[u8]; 2] = [b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED FILE-----"];
+const BINARY_HEADER: &[u8] = b"age-encryption.org/";
+const ARMOUR_HEADER: &str = "-----BEGIN AGE ENCRYPTED FILE-----";
 
 /// The flags of every command that needs a principal seed.
 #[derive(Debug, Clone, clap::Args)]
@@ -75,20 +76,25 @@ impl KeySettings {
         ensure!(!is_a_seed || self.file.exists(), "name the file that holds the seed, never the seed itself");
 
         let stored = Zeroizing::new(files::read(&self.file)?);
-        let content = stored.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&stored).trim_ascii_start();
-        let decrypted;
-        let plain = if AGE_HEADERS.iter().any(|header| content.starts_with(header)) {
-            decrypted = self.decrypt(content).with_context(|| format!("cannot open {name}"))?;
-            &decrypted
-        } else {
-            if self.file.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o077 != 0) {
-                let name = terminal::escape(&name.to_string());
-                eprintln!("warning: {name} is not encrypted and others can read it: run chmod 600 on it");
-            }
-            content
+        let open = |sealed: &[u8]| {
+            let plain = self.decrypt(sealed).with_context(|| format!("cannot open {name}"))?;
+            files::decode_text(&plain, &self.file).map(Zeroizing::new)
         };
-        let text = str::from_utf8(plain).ok().with_context(|| format!("{name} does not hold UTF-8 text"))?;
-        Ok(Zeroizing::new(text.to_owned()))
+        if stored.starts_with(BINARY_HEADER) {
+            return open(&stored);
+        }
+        let text = Zeroizing::new(files::decode_text(&stored, &self.file)?);
+        if text.trim_start().starts_with(ARMOUR_HEADER) {
+            // Mail and terminals pad and indent lines, and age's armour allows neither.
+            let lines: Vec<_> =
+                text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()).collect();
+            return open(lines.join("\n").as_bytes());
+        }
+        if self.file.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o077 != 0) {
+            let name = terminal::escape(&name.to_string());
+            eprintln!("warning: {name} is not encrypted and others can read it: run chmod 600 on it");
+        }
+        Ok(Zeroizing::new(text.trim_start().to_owned()))
     }
 
     fn decrypt(&self, sealed: &[u8]) -> Result<Zeroizing<Vec<u8>>> {
@@ -133,8 +139,15 @@ pub(super) fn read_passphrase(file: &Path) -> Result<SecretString> {
     // The value may be the passphrase itself, given by mistake, so the error leaves it out.
     ensure!(file == "-" || file.exists(), "the passphrase file does not exist");
     let text = Zeroizing::new(files::read_text(file)?);
-    let line = text.trim_end_matches(['\r', '\n']);
-    ensure!(!line.contains('\n'), "{} has several lines, and a passphrase is one", file.display());
+    let mut lines = text.split(['\r', '\n']).filter(|line| !line.trim().is_empty());
+    let line = lines.next().unwrap_or_default();
+    ensure!(lines.next().is_none(), "{} has several lines, and a passphrase is one", file.display());
+    if line.trim() != line {
+        let name = terminal::escape(&file.display().to_string());
+        eprintln!(
+            "warning: the passphrase in {name} starts or ends with a space, which counts as part of it"
+        );
+    }
     passphrase(line)
 }
 
@@ -162,7 +175,8 @@ pub(super) fn file_names(paths: &[PathBuf]) -> Result<Vec<String>> {
     paths.iter().map(name).collect()
 }
 
-/// age's messages run over several lines.
+/// age's messages run over several lines, and put directional marks around names.
 pub(super) fn age_error(error: impl Display) -> anyhow::Error {
-    anyhow!(error.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
+    let message = error.to_string().replace(['\u{2068}', '\u{2069}'], "");
+    anyhow!(message.split_whitespace().collect::<Vec<_>>().join(" "))
 }

@@ -6,6 +6,7 @@ mod key;
 mod mint;
 mod monero;
 mod obtain;
+mod saved_files;
 mod usdc;
 mod wallet;
 mod works;
