@@ -27,7 +27,7 @@ test-containers:
 	@.ci/install monero python browser
 	cargo build --locked --features assize-tests/containers --bin in-container
 	mkdir -p $(SHIMS)
-	for program in anvil initdb postgres psql pg_basebackup pg_ctl pg_dump pg_restore; do \
+	for program in anvil initdb postgres psql pg_basebackup pg_dump pg_restore; do \
 		ln -f $(SHIMS)/../debug/in-container $(SHIMS)/$$program; done
 	PATH=$(SHIMS):$$PATH cargo test --locked --package assize-tests $(ARGS)
 
