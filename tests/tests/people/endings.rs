@@ -10,7 +10,7 @@ use assize_protocol::Amount;
 use assize_protocol::payment::EvmAddress;
 use assize_tests::Scene;
 
-use crate::{PROGRAM, User};
+use crate::{PROGRAM, User, line_with};
 
 #[tokio::test]
 async fn a_buyer_picks_a_purchase_settles_and_claims_the_bond() -> Result<()> {
@@ -26,6 +26,9 @@ async fn a_buyer_picks_a_purchase_settles_and_claims_the_bond() -> Result<()> {
     network.deposit(buyer.key().public(), Amount::new(10_000 * TOKEN)).await?;
     let reporter = User::new(network, "reporter", &scene.buyer)?;
     let respondent = User::new(network, "respondent", &network.cast.operator())?;
+
+    let auditor = reporter.start(&["audit", &network.court_url, "--follow"])?;
+    line_with(&auditor, r#""cases":0"#).await?;
 
     let own =
         format!("--agent 0 --daemon {} --daemon-token-file {}", daemon.url, daemon.token_file.display());
@@ -50,6 +53,7 @@ async fn a_buyer_picks_a_purchase_settles_and_claims_the_bond() -> Result<()> {
     respondent.is_refused(&accept, "not the other side's standing offer");
     reporter.json(&accept)?;
     assert_eq!(client.case(1).await?.case.ending, Some(Ending::Settled));
+    assert!(line_with(&auditor, r#""cases":1"#).await?.contains(r#""valid":true"#));
 
     // Without a node, a withdrawal only raises what the address is owed.
     let (payee, vault) = (EvmAddress([0xcd; 20]), network.vault()?);

@@ -6,7 +6,7 @@ use std::path::Path;
 use actix_web::{App, HttpRequest, HttpResponse, HttpServer, web};
 use anyhow::Result;
 use assize_tests::Scene;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::PROGRAM;
 use crate::browser::Browser;
@@ -49,6 +49,20 @@ async fn graphiql_runs_from_its_pinned_files_and_from_no_others() -> Result<()> 
     browser.sees("have not loaded").await?;
     let loaded = "['React', 'ReactDOM', 'graphqlWs', 'GraphiQL'].filter(name => name in window)";
     assert_eq!(browser.evaluate(loaded).await?, json!([]));
+
+    let fields =
+        "{ __schema { types { name fields { name description } inputFields { name description } } } }";
+    let types: Vec<Value> = scene.network.client.graphql().get(fields, json!({}), "/__schema/types").await?;
+    for owner in types.iter().filter(|owner| !owner["name"].to_string().starts_with("\"__")) {
+        for field in ["fields", "inputFields"].iter().filter_map(|kind| owner[kind].as_array()).flatten() {
+            assert!(
+                field["description"].is_string(),
+                "{} of {} is not described",
+                field["name"],
+                owner["name"]
+            );
+        }
+    }
 
     let mirror = mirror("")?;
     open(&browser, court, &mirror).await?;
