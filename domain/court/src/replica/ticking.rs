@@ -7,6 +7,7 @@ use super::{RegistryNews, Relay};
 use crate::ballot::SeatId;
 use crate::case::RoundId;
 use crate::command::{Action, Command, Fact, Nonce, PayoutSignature, Release, Tick};
+use crate::genesis::Timing;
 use crate::records::Globals;
 use crate::secrets::ReplicaSecrets;
 use crate::state::{Halt, Scan};
@@ -66,7 +67,7 @@ pub enum TickPlan {
 pub fn plan_tick(view: &impl Scan, replica: &Circumstances<'_>) -> Result<TickPlan, Halt> {
     let Circumstances { secrets, now, cosigned_size, relay, .. } = *replica;
     let globals = GLOBALS.load(view, ())?;
-    let interval = CHARTER.load(view, ())?.timing.tick_interval;
+    let Timing { tick_interval: interval, skew, .. } = CHARTER.load(view, ())?.timing;
     if AUTHORITIES.load(view, globals.generation)?.replica_position(&secrets.key.public()).is_none() {
         return Ok(TickPlan::Wait(now + interval));
     }
@@ -96,12 +97,14 @@ pub fn plan_tick(view: &impl Scan, replica: &Circumstances<'_>) -> Result<TickPl
         || payout.is_some()
         || declaration.is_some()
         || snapshot.is_some();
-    if now < next_tick && !has_news && !backlog {
+    // A clock that ran ahead and was set right must not keep the replica silent until that time comes.
+    let was_ahead = logged.time > now.saturating_add(skew);
+    if now < next_tick && !has_news && !backlog && !was_ahead {
         return Ok(TickPlan::Wait(next_tick));
     }
 
     // Its time vouches that it holds nothing more, so with a backlog that time stands still.
-    let time = if backlog { logged.time } else { now };
+    let time = if backlog { logged.time.min(now) } else { now };
     let tick = Tick {
         sequence: logged.sequence + 1,
         relayed: relay.cargo(Tick::MAX_RELAYED),

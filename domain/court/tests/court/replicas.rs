@@ -174,6 +174,17 @@ fn an_outage_longer_than_review_slashes_nobody() {
 }
 
 #[test]
+fn replicas_whose_clocks_once_ran_ahead_go_on_ticking() {
+    let mut world = World::with_pool(0);
+    for replica in 0..3 {
+        let tick = Tick { time: world.now + 86_400, ..Tick::default() };
+        world.submit(world.replicas[replica].assert(&world.court, tick)).unwrap();
+        world.pass(60);
+        assert_eq!(world.globals().clock, world.now);
+    }
+}
+
+#[test]
 fn the_clock_is_the_latest_time_that_a_quorum_has_recently_passed_and_never_goes_back() {
     let mut world = World::with_pool(0);
     world.pass(60);
