@@ -150,6 +150,7 @@ impl Court {
     }
 
     /// One transaction, which commits only if running the entries again ends at the chosen root.
+    /// It does nothing if the log is no longer `own`.
     async fn adopt_from(
         &self,
         appender: &mut Appender,
@@ -158,15 +159,14 @@ impl Court {
         chosen: Checkpoint,
         extends_own: bool,
     ) -> Result<()> {
-        let head = self.store.head().await?;
-        if head.checkpoint != own {
-            return Err(CourtError::Recovering);
+        // Compared under the lock, since another node may have recovered, and given receipts, while this one waited.
+        let mut batch = appender.begin().await?;
+        if batch.checkpoint() != own {
+            return Ok(());
         }
-        let mut batch = if extends_own {
-            appender.begin().await?
-        } else {
-            appender.rebuild(&self.genesis, head.cosigned_size).await?
-        };
+        if !extends_own {
+            batch = batch.rebuild(&self.genesis, self.store.head().await?.cosigned_size).await?;
+        }
         while batch.size() < chosen.size {
             let page =
                 source.call(&GetEntries { start: batch.size(), end: chosen.size }).await.unwrap_or_default();
@@ -184,6 +184,7 @@ impl Court {
             .into());
         }
         batch.commit().await?;
+        tracing::info!(size = chosen.size, "took the replicas' log");
         Ok(())
     }
 }

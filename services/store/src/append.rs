@@ -70,10 +70,17 @@ impl Appender {
         batch.commit().await.map(drop)
     }
 
-    /// Sets aside every entry from `size` on, which the database allows only past the cosigned part,
-    /// and rebuilds everything that follows from the log. The batch is left to commit.
+    /// Begins a batch with [`Batch::rebuild`].
     pub async fn rebuild(&mut self, genesis: &Genesis, size: u64) -> Result<Batch<'_>> {
-        let mut batch = self.begin().await?;
+        self.begin().await?.rebuild(genesis, size).await
+    }
+}
+
+impl Batch<'_> {
+    /// Sets aside every entry from `size` on, which the database allows only past the cosigned part,
+    /// and rebuilds everything that follows from the log. The batch must be empty, and is left to commit.
+    pub async fn rebuild(self, genesis: &Genesis, size: u64) -> Result<Self> {
+        let mut batch = self;
         let size = size.min(batch.size());
         let connection = &mut *batch.transaction;
         sqlx::query("SET LOCAL assize.recovering = 'on'").execute(&mut *connection).await?;
