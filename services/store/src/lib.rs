@@ -23,7 +23,7 @@ use sqlx::PgPool;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 
 pub use append::{Appender, Batch, Committed};
-pub use examine::{Examination, examine};
+pub use examine::{Examination, SynchronousStandby, examine};
 pub use loaded::Loaded;
 pub use log::{Head, verify_entries};
 

@@ -10,6 +10,7 @@ use assize_client::{Client, now};
 use assize_court::genesis::Genesis;
 use assize_court::secrets::{CourtSecrets, ReplicaSecrets};
 use assize_rails::{EvmNode, Rails};
+use assize_store::{Examination, SynchronousStandby};
 use futures::future::join_all;
 use serde::Serialize;
 use serde_json::json;
@@ -35,6 +36,14 @@ struct Finding {
     check: String,
     fault: Option<String>,
     mend: Option<&'static str>,
+    /// Worth knowing, and no fault.
+    note: Option<&'static str>,
+}
+
+impl Finding {
+    fn new(check: impl Into<String>, fault: Option<String>, mend: &'static str) -> Self {
+        Self { check: check.into(), mend: fault.is_some().then_some(mend), fault, note: None }
+    }
 }
 
 async fn check(
@@ -43,8 +52,28 @@ async fn check(
     probe: impl Future<Output = Result<()>>,
 ) -> Finding {
     let outcome = tokio::time::timeout(PATIENCE, probe).await.context("no answer").flatten();
-    let fault = outcome.err().map(|error| format!("{error:#}"));
-    Finding { check: name.into(), mend: fault.is_some().then_some(mend), fault }
+    Finding::new(name, outcome.err().map(|error| format!("{error:#}")), mend)
+}
+
+fn standby(seen: &Examination) -> Finding {
+    let faulty = |fault: &str, mend| Finding::new("standby", Some(fault.into()), mend);
+    let note = match seen.standby {
+        SynchronousStandby::NotAskedFor => {
+            "none is synchronous, so losing this server loses what no backup holds"
+        }
+        _ if ["local", "remote_write"].contains(&&*seen.synchronous_commit) => {
+            return faulty("commits do not wait for its disk", "Set synchronous_commit = on.");
+        }
+        SynchronousStandby::Missing => {
+            return faulty(
+                "synchronous_standby_names asks for one and none is attached, so every commit hangs",
+                "Start the standby, with an application_name that the setting lists.",
+            );
+        }
+        SynchronousStandby::Hidden => "one is connected; grant pg_read_all_stats to see if it is synchronous",
+        SynchronousStandby::Attached => "a synchronous standby is attached",
+    };
+    Finding { note: Some(note), ..Finding::new("standby", None, "") }
 }
 
 async fn database(url: &str, genesis: &Genesis) -> Vec<Finding> {
@@ -77,8 +106,9 @@ async fn database(url: &str, genesis: &Genesis) -> Vec<Finding> {
             "Use this network's own database, or an empty one.",
         ),
     ] {
-        findings.push(Finding { check: name.into(), mend: fault.is_some().then_some(mend), fault });
+        findings.push(Finding::new(name, fault, mend));
     }
+    findings.extend((!seen.is_standby).then(|| standby(&seen)));
     findings
 }
 
@@ -184,6 +214,12 @@ async fn court(config: &Path) -> Result<Vec<Finding>> {
             findings.push(contract(&node, &client).await);
         }
     }
+    if let Some(monero) = &settings.rails.monero {
+        let mend = "Start monerod on the network that the settings name, let it sync, and check daemon_url.";
+        findings.push(check("monero daemon", mend, async { Ok(monero.check_daemon().await?) }).await);
+        let mend = "Start monero-wallet-rpc with --wallet-dir, and check wallet_url and its login.";
+        findings.push(check("monero wallet", mend, async { Ok(monero.check_wallet_server().await?) }).await);
+    }
     Ok(findings)
 }
 
@@ -219,9 +255,10 @@ pub async fn run(Args { config, json }: Args) -> Result<ExitCode> {
     if json {
         terminal::print_json(&json!({ "healthy": healthy, "checks": findings }))?;
     } else {
-        for Finding { check, fault, mend } in &findings {
+        for Finding { check, fault, mend, note } in &findings {
+            let note = note.map(|note| format!(": {note}")).unwrap_or_default();
             match fault.as_ref().zip(*mend) {
-                None => terminal::print_line(format_args!("ok     {check}"))?,
+                None => terminal::print_line(format_args!("ok     {check}{note}"))?,
                 Some((fault, mend)) => terminal::print_line(format_args!("FAULT  {check}: {fault}. {mend}"))?,
             }
         }

@@ -90,6 +90,10 @@ impl Daemon {
         self.info().await.map(drop)
     }
 
+    pub async fn check_in_sync(&self) -> Result<(), Unavailable> {
+        if self.info().await?.synchronized { Ok(()) } else { Err(Unavailable::Behind) }
+    }
+
     async fn info(&self) -> Result<Info, Unavailable> {
         let info: Info = self.server.call("get_info", json!({})).await?;
         let expected = match self.network {
