@@ -8,7 +8,7 @@ PROFILE ?= release
 PACKAGES ?= deb cargo
 MESSAGE_DB := $(CURDIR)/.tools/message-db/node_modules/@eventide/message-db/database
 
-.PHONY: demo dev test test-containers lint advisories deb packages conformance bench fuzz schema
+.PHONY: demo dev test chaos test-containers lint advisories deb packages conformance bench fuzz schema
 
 demo dev:
 	@.ci/install demo $(if $(findstring monero,$(ARGS)),monero)
@@ -16,7 +16,7 @@ demo dev:
 	@$${CARGO_TARGET_DIR:-target}/debug/assize $@ $(ARGS)
 
 test:
-	@.ci/install demo contracts monero keys python browser
+	@.ci/install demo contracts monero keys python browser chaos
 	cargo test --locked --workspace
 	contracts/check
 	PYTHONPATH=.tools/python-examples python3 -B -m unittest discover --start-directory examples
@@ -30,6 +30,10 @@ test-containers:
 	for program in anvil initdb postgres psql pg_basebackup pg_dump pg_restore; do \
 		ln -f $(SHIMS)/../debug/in-container $(SHIMS)/$$program; done
 	PATH=$(SHIMS):$$PATH cargo test --locked --package assize-tests $(ARGS)
+
+chaos:
+	@.ci/install demo chaos
+	@cargo test --locked --workspace --test chaos -- --seed $(or $(SEED),1)
 
 lint:
 	@.ci/install demo python lint deploy

@@ -4,6 +4,7 @@ pub mod docket;
 mod history;
 pub mod load;
 pub mod message_db;
+pub mod rig;
 
 use std::path::Path;
 

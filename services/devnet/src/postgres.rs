@@ -9,16 +9,16 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use tokio::process::Command;
 
+use crate::eventually;
 use crate::process::{Launch, Process, find_program, free_port};
 
 const DEBIAN_VERSIONS: &str = "/usr/lib/postgresql";
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
 const RESTART_ATTEMPTS: u32 = 50;
-const SETTINGS: [&str; 5] = [
+const SETTINGS: [&str; 4] = [
     "listen_addresses=127.0.0.1",
     "unix_socket_directories=",
-    "fsync=on",
     "max_connections=300",
     // Keeps these segments in the data folder, where a killed server leaves nothing behind.
     "dynamic_shared_memory_type=mmap",
@@ -30,11 +30,24 @@ pub struct Postgres {
     process: Process,
     programs: PathBuf,
     port: u16,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Postgres {
     pub async fn start() -> Result<Self> {
+        let initdb = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
+        Self::start_from("initdb", &initdb).await
+    }
+
+    /// Copies the server at `port`, and follows it under the name `standby`.
+    pub async fn start_standby(port: u16) -> Result<Self> {
+        let source = format!("--dbname=host=127.0.0.1 port={port} user=postgres application_name=standby");
+        let flags = [&source, "--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest"];
+        Self::start_from("pg_basebackup", &flags).await
+    }
+
+    /// Starts a server on the data folder that `maker` fills.
+    async fn start_from(maker: &str, flags: &[&str]) -> Result<Self> {
         let programs = program_folder()?;
         find_program(&programs.join("psql"))?;
         let folder = TempDir::with_prefix("assize-postgres-")?;
@@ -44,9 +57,7 @@ impl Postgres {
             let launch = Launch::new(programs.join(program), folder.path().join("log"));
             launch.user(user).arg("-D").arg(folder.path().join("data"))
         };
-
-        let initdb = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
-        launch("initdb").args(initdb).spawn()?.wait_for_success().await?;
+        launch(maker).args(flags).spawn()?.wait_for_success().await?;
 
         let port = free_port()?;
         // SIGQUIT is as quick as SIGKILL, and lets the server release its System V memory segment.
@@ -55,7 +66,7 @@ impl Postgres {
             .args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
             .stop_with_quit()
             .spawn()?;
-        let mut postgres = Self { process, programs, port, _folder: folder };
+        let mut postgres = Self { process, programs, port, folder };
         postgres.wait_until_ready().await?;
         Ok(postgres)
     }
@@ -84,6 +95,29 @@ impl Postgres {
         psql(&self.programs, &self.url(database), sql).await
     }
 
+    /// `ALTER SYSTEM` and a reload. Returns once a new session has the value.
+    pub async fn set(&self, name: &str, value: &str) -> Result<()> {
+        self.query("postgres", &format!("ALTER SYSTEM SET {name} = '{value}'")).await?;
+        self.query("postgres", "SELECT pg_reload_conf()").await?;
+        let show = format!("SHOW {name}");
+        let is_set = async || Ok((self.query("postgres", &show).await? == value).then_some(()));
+        eventually(&format!("{name} to be {value}"), is_set).await
+    }
+
+    /// Writes one consistent backup of a database, which may be in use.
+    pub async fn dump(&self, database: &str, file: &Path) -> Result<()> {
+        let mut command = Command::new(self.programs.join("pg_dump"));
+        run(command.args(["--format=custom", "--file"]).arg(file).arg(self.url(database))).await.map(drop)
+    }
+
+    /// Puts a backup in the place of whatever the database holds.
+    pub async fn restore(&self, database: &str, file: &Path) -> Result<()> {
+        self.query("postgres", &format!("DROP DATABASE IF EXISTS \"{database}\" WITH (FORCE)")).await?;
+        let url = self.create_database(database).await?;
+        let mut command = Command::new(self.programs.join("pg_restore"));
+        run(command.args(["--single-transaction", "--dbname", &url]).arg(file)).await.map(drop)
+    }
+
     /// `kill -9` on the server. Its backends notice and exit.
     pub fn kill(&mut self) -> Result<()> {
         self.process.kill()
@@ -110,11 +144,28 @@ impl Postgres {
     }
 }
 
+impl Drop for Postgres {
+    /// A killed server leaves its System V memory segment, whose id ends line 7 of its lock file.
+    fn drop(&mut self) {
+        if matches!(self.process.exit_status(), Ok(Some(_)))
+            && let Ok(lock) = fs::read_to_string(self.folder.path().join("data/postmaster.pid"))
+            && let Some(segment) = lock.lines().nth(6).and_then(|line| line.split_whitespace().nth(1))
+        {
+            std::process::Command::new("ipcrm").args(["--shmem-id", segment]).output().ok();
+        }
+    }
+}
+
 async fn psql(programs: &Path, url: &str, sql: &str) -> Result<String> {
     let mut command = Command::new(programs.join("psql"));
-    command.args(["--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--command", sql, url]);
-    let output = command.kill_on_drop(true).output().await.context("cannot run psql")?;
-    ensure!(output.status.success(), "psql failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    run(command.args(["--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--command", sql, url])).await
+}
+
+async fn run(command: &mut Command) -> Result<String> {
+    let program = Path::new(command.as_std().get_program()).display().to_string();
+    let output =
+        command.kill_on_drop(true).output().await.with_context(|| format!("cannot run {program}"))?;
+    ensure!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(String::from_utf8(output.stdout)?.trim_end().to_owned())
 }
 

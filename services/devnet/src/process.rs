@@ -164,6 +164,11 @@ impl Process {
         Ok(())
     }
 
+    /// Sends SIGTERM, as a service manager does. [`Self::wait_for_success`] sees it end.
+    pub fn terminate(&mut self) -> Result<()> {
+        self.signal(Signal::TERM)
+    }
+
     /// Freezes the process: its port stays open and nothing answers.
     pub fn pause(&mut self) -> Result<()> {
         self.signal(Signal::STOP)?;

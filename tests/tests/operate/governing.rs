@@ -4,9 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use assize_court::command::Action;
+use assize_court::command::{Action, Decision};
 use assize_devnet::{Network, NetworkOptions, TOKEN, eventually};
 use assize_protocol::Amount;
+use assize_tests::rig::{edit_settings, restart_gracefully};
 use serde_json::{Value, json};
 
 use crate::{PROGRAM, Shell};
@@ -19,6 +20,12 @@ async fn start() -> Result<(Network, Shell)> {
     }
     let shell = Shell::on(&network);
     Ok((network, shell))
+}
+
+async fn restart_court(network: &mut Network) -> Result<()> {
+    let client = network.client.clone();
+    restart_gracefully(&mut network.court).await?;
+    network.court.wait_until_ready(async || Ok(client.refresh_lineage().await?)).await
 }
 
 async fn propose(shell: &Shell, name: &str, draft: &str) -> Result<Value> {
@@ -95,6 +102,11 @@ async fn two_of_three_governors_decide() -> Result<()> {
 #[tokio::test]
 async fn a_replica_is_replaced_and_then_the_court_key_changes() -> Result<()> {
     let (mut network, shell) = start().await?;
+    let mut next_key = None;
+    edit_settings(&network, "court.toml", "court.toml", |settings| {
+        next_key = settings["keys"].as_array_mut().and_then(Vec::pop);
+    })?;
+    restart_court(&mut network).await?;
     let (newcomer, client) = (network.add_replica().await?, network.client.clone());
     let generation = async |wanted| {
         eventually("the handover", async || {
@@ -138,6 +150,10 @@ async fn a_replica_is_replaced_and_then_the_court_key_changes() -> Result<()> {
 
     // With two of the old five gone, the next handover and its cosigning need the newcomer.
     network.replicas[..2].iter_mut().try_for_each(|replica| replica.kill())?;
+    edit_settings(&network, "court.toml", "court.toml", |settings| {
+        settings["keys"].as_array_mut().expect("it is a list").extend(next_key);
+    })?;
+    restart_court(&mut network).await?;
     let draft = format!("[hand_over.court]\n{}", shell.public_keys("court-1.key", "court").await?);
     assert_eq!(propose(&shell, "court", &draft).await?["missing"]["vault"], 0);
     sign(&shell, "court", "governor", 0..2).await?;
@@ -145,5 +161,13 @@ async fn a_replica_is_replaced_and_then_the_court_key_changes() -> Result<()> {
     shell.json("govern submit court", 0).await?;
     generation(2).await?;
     assert_eq!(client.lineage().current().court, network.cast.court(1).public());
+
+    // No round is open, so the old seed can go at once.
+    edit_settings(&network, "court.toml", "court.toml", |settings| {
+        settings["keys"].as_array_mut().expect("it is a list").remove(0);
+    })?;
+    restart_court(&mut network).await?;
+    let accepted = network.govern(Decision::AppointArbiters(client.genesis().arbiters.clone())).await?;
+    assert_eq!(accepted.receipt.checkpoint.signer(), network.cast.court(1).key.public());
     Ok(())
 }

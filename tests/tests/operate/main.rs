@@ -1,7 +1,10 @@
 //! Founding, governing and running a network through the command line, on real processes.
 
+mod doctor;
 mod founding;
 mod governing;
+mod nodes;
+mod runbooks;
 mod running;
 
 use std::fmt::Display;
@@ -10,10 +13,19 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use assize_devnet::Network;
+use assize_tests::Scene;
+use assize_tests::rig::Rig;
 use serde_json::Value;
 use tokio::process::Command;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_assize-under-test");
+
+/// A network with two court nodes on a primary and its standby.
+async fn start_rig() -> Result<(Scene, Rig)> {
+    let mut scene = Scene::start(PROGRAM, 0, |options| options.agents = 1).await?;
+    let rig = Rig::take_over(&mut scene.network, Path::new(PROGRAM), 2, |launch, _| launch).await?;
+    Ok((scene, rig))
+}
 
 /// An operator's folder and environment.
 struct Shell {
@@ -61,6 +73,14 @@ impl Shell {
         let (_, errors) = self.output(words, 2).await?;
         assert!(errors.contains(cause), "{words}: {errors}");
         Ok(())
+    }
+
+    /// The names of the doctor's checks that fail. There must be some.
+    async fn faults(&self, config: &str) -> Result<Vec<String>> {
+        let report = self.json(&format!("doctor --config {config}"), 1).await?;
+        let faulty =
+            report["checks"].as_array().into_iter().flatten().filter(|check| check["mend"].is_string());
+        Ok(faulty.filter_map(|check| Some(check["check"].as_str()?.to_owned())).collect())
     }
 
     /// The keys of a seed file's role, as lines of TOML in upper case.

@@ -21,12 +21,6 @@ async fn await_health(url: &str, status: u16) -> Result<()> {
     eventually("a change of health", probe).await
 }
 
-async fn faults(shell: &Shell, config: &str) -> Result<Vec<String>> {
-    let report = shell.json(&format!("doctor --config {config}"), 1).await?;
-    let faulty = report["checks"].as_array().into_iter().flatten().filter(|check| check["mend"].is_string());
-    Ok(faulty.filter_map(|check| Some(check["check"].as_str()?.to_owned())).collect())
-}
-
 #[tokio::test]
 async fn faults_are_seen_and_state_is_rebuilt() -> Result<()> {
     let mut network =
@@ -45,7 +39,7 @@ async fn faults_are_seen_and_state_is_rebuilt() -> Result<()> {
     let broken = settings.replace("replica-0.key", "court-0.key").replace("/replica_0", "/mint");
     shell.save("broken.toml", broken.replace(network.anvil.url(), &court))?;
     assert_eq!(
-        faults(&shell, "broken.toml").await?,
+        shell.faults("broken.toml").await?,
         ["synchronous_commit", "keys", "vault_node", "beacon_node", "vault"]
     );
     let misspelt = Shell::on(&network).with("ASSIZE_DATABSE_URL", "x");
@@ -54,7 +48,7 @@ async fn faults_are_seen_and_state_is_rebuilt() -> Result<()> {
     network.replicas[..3].iter_mut().try_for_each(|replica| replica.kill())?;
     await_health(&court, 503).await?;
     assert!(gauge(&court, "overlay_age_seconds").await? >= 13);
-    let seen = faults(&shell, "court.toml").await?;
+    let seen = shell.faults("court.toml").await?;
     assert_eq!((seen.len(), &*seen[0]), (4, "clock"), "{seen:?}");
 
     network.court.kill()?;

@@ -1,0 +1,105 @@
+//! The runbooks for backups, failover and upgrades, step by step.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use assize_court::case::Category;
+use assize_tests::rig::{COURT_DATABASE, Condition, Traffic, donation, restart_gracefully};
+use tokio::time::{Duration, sleep};
+
+use crate::{Shell, start_rig};
+
+async fn audit(shell: &Shell, court: &str) -> Result<()> {
+    assert_eq!(shell.json(&format!("audit {court}"), 0).await?["valid"], true);
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_restored_court_gets_its_log_from_the_replicas_and_its_evidence_from_the_parties() -> Result<()> {
+    let (scene, mut rig) = start_rig().await?;
+    let (network, client, buyer) = (&scene.network, &scene.network.client, &scene.buyer.key);
+    let (shell, backup) = (Shell::on(network), network.folder().join("backup.dump"));
+    let traffic = Traffic::new(client, buyer);
+    let file = async || {
+        let (filing, report) = network.filing(&scene.misdelivery().await?, Category::Misdelivery);
+        let accepted = client.act(buyer, filing, Some(&report)).await?;
+        traffic.keep(&accepted, Instant::now());
+        anyhow::Ok((accepted.filed_case().context("no case")?, report))
+    };
+    let (earlier, earlier_report) = file().await?;
+    traffic.during(rig.database.primary.dump(COURT_DATABASE, &backup)).await?;
+    let (later, later_report) = file().await?;
+
+    for node in &mut rig.nodes {
+        node.process.terminate()?;
+        node.process.wait_for_success().await?;
+    }
+    rig.database.primary.restore(COURT_DATABASE, &backup).await?;
+    for node in &mut rig.nodes {
+        node.process.restart()?;
+        node.wait_until_ready().await?;
+    }
+    traffic.ensure_nothing_lost_or_repeated().await?;
+    audit(&shell, &network.court_url).await?;
+
+    assert!(client.evidence(buyer, earlier).await?.get(&earlier_report.digest()).is_some());
+    assert!(client.evidence(buyer, later).await?.get(&later_report.digest()).is_none());
+    client.upload(later, &later_report).await?;
+    assert!(client.evidence(buyer, later).await?.get(&later_report.digest()).is_some());
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_failover_loses_no_receipt() -> Result<()> {
+    let (scene, mut rig) = start_rig().await?;
+    let (network, shell) = (&scene.network, Shell::on(&scene.network));
+    let traffic = Traffic::new(&network.client, &scene.buyer.key);
+    let (report, _) = shell.output("doctor --config node-0.toml", 0).await?;
+    assert!(report.contains("a synchronous standby is attached"), "{report}");
+
+    traffic
+        .during(async {
+            // The replicas hear nothing, so only the standby can save these receipts.
+            rig.replicas.iter().for_each(|replica| replica.to_court.set(Condition::Closed));
+            traffic.moves().await?;
+            rig.database.replication.set(Condition::Silent);
+            sleep(Duration::from_secs(1)).await;
+            rig.fail_over().await?;
+            rig.replicas.iter().for_each(|replica| replica.to_court.set(Condition::Open));
+            for node in &rig.nodes {
+                traffic.donate(&node.client).await?;
+            }
+            traffic.moves().await
+        })
+        .await?;
+    traffic.ensure_nothing_lost_or_repeated().await?;
+    shell.output("doctor --config node-1.toml", 0).await?;
+    audit(&shell, &network.court_url).await
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn servers_restart_one_at_a_time_while_commands_flow() -> Result<()> {
+    let (scene, mut rig) = start_rig().await?;
+    let (client, buyer) = (&scene.network.client, &scene.buyer.key);
+    let traffic = Traffic::new(client, buyer);
+    traffic
+        .during(async {
+            rig.database.primary.dump(COURT_DATABASE, &scene.network.folder().join("backup.dump")).await?;
+            for replica in &mut rig.replicas {
+                restart_gracefully(&mut replica.process).await?;
+                replica.wait_until_at(traffic.donate(client).await?.entry.index + 1).await?;
+            }
+            for node in &mut rig.nodes {
+                node.process.terminate()?;
+                node.process.wait_for_success().await?;
+                // The other node carries the whole network meanwhile.
+                client.act(buyer, donation(), None).await?;
+                node.process.restart()?;
+                node.wait_until_ready().await?;
+            }
+            traffic.moves().await
+        })
+        .await?;
+    traffic.ensure_nothing_lost_or_repeated().await?;
+    Shell::on(&scene.network).output("doctor --config node-0.toml", 0).await.map(drop)
+}
