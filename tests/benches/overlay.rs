@@ -2,9 +2,9 @@
 //!
 //! The clock starts before the last opening is sent, so each figure includes that commit too.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use assize_client::random;
 use assize_court::case::Phase;
 use assize_court::command::{Action, Command};
@@ -15,7 +15,10 @@ use assize_tests::docket::{self, SeatedCase};
 use assize_tests::load::{self, Timings};
 use assize_wire::Signed;
 use futures::TryStreamExt;
+use futures::future::try_join_all;
 use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
 
 const VERDICTS: usize = 200;
 const PROBE_CASES: usize = 1_000;
@@ -45,18 +48,25 @@ async fn all_but_decide(scene: &Scene, case: &SeatedCase) -> Result<Signed<Comma
     Ok(last)
 }
 
+/// Each is sent at its time, however late the ones before it are, so that all fall within the load.
 async fn time_verdicts(scene: &Scene, openings: &[Signed<Command>], pause: Duration) -> Result<Timings> {
-    let client = &scene.network.client;
-    let (mut overlays, mut timings) = (client.overlays().await?, Vec::new());
-    for opening in openings {
-        let started = Instant::now();
+    let (client, covered, first) = (&scene.network.client, watch::Sender::new(0), Instant::now());
+    let following = client.overlays().await?.try_for_each(|overlay| {
+        covered.send_replace(overlay.body().checkpoint.size);
+        std::future::ready(Ok(()))
+    });
+    let time = async |(turn, opening)| {
+        let started = first + pause * turn;
+        sleep_until(started).await;
         let entry = client.submit(opening, None).await?.entry;
         ensure!(entry.events.iter().any(|event| matches!(event, Event::StandingChanged(_))), "no revocation");
-        while overlays.try_next().await?.context("the stream ended")?.body().checkpoint.size <= entry.index {}
-        timings.push(started.elapsed());
-        tokio::time::sleep(pause.saturating_sub(started.elapsed())).await;
+        covered.subscribe().wait_for(|size| *size > entry.index).await?;
+        Ok(started.elapsed())
+    };
+    tokio::select! {
+        timings = try_join_all((1..).zip(openings).map(time)) => Ok(Timings(timings?)),
+        ended = following => bail!("the overlays ended: {ended:?}"),
     }
-    Ok(Timings(timings))
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use assize_client::LogPage;
 use assize_court::Refusal;
 use assize_court::replica::{CourtStart, Tail};
 use assize_protocol::handshake::FRESHNESS_WINDOW;
@@ -10,8 +9,13 @@ use assize_protocol::overlay::{Checkpoint, EmergencyOverlay};
 use assize_store::{StoreError, verify_entries};
 use assize_wire::{Signed, Wire};
 use futures::StreamExt;
+use itertools::Itertools;
 
 use crate::{Core, RETRY_AFTER, Replica, ReplicaError, Result, Trouble, last_note, note};
+
+/// Pages that have queued up share one commit. With one each, a replica that fell behind a trickle of
+/// small pages would never catch up.
+const PAGES_AT_ONCE: usize = 64;
 
 impl Replica {
     pub(crate) async fn follow(self: Arc<Self>) {
@@ -41,13 +45,18 @@ impl Replica {
             (core.head, core.latest_point) = (head.checkpoint, head.overlay);
             (*sessions.borrow_and_update(), core.head.size)
         };
-        let mut pages = self.court.log(next).await?;
+        let mut arrivals = self.court.log(next).await?.ready_chunks(PAGES_AT_ONCE);
         loop {
-            let page = tokio::select! {
-                page = pages.next() => page,
+            let arrived = tokio::select! {
+                arrived = arrivals.next() => arrived,
                 _ = sessions.changed() => return Err(ReplicaError::Fenced),
             };
-            let Some(LogPage { entries, checkpoint }) = page.transpose()? else { return Ok(()) };
+            let (pages, faults): (Vec<_>, Vec<_>) = arrived.into_iter().flatten().partition_result();
+            let ended = faults.into_iter().next().map_or(Ok(()), Err);
+            let Some(checkpoint) = pages.last().map(|page| page.checkpoint.clone()) else {
+                return Ok(ended?);
+            };
+            let entries = pages.into_iter().flat_map(|page| page.entries).collect();
             let entries = verify_entries(next, entries).await?;
 
             let mut core = self.core.lock().await;
@@ -64,6 +73,7 @@ impl Replica {
             next = checkpoint.body().size;
             self.took(&mut core, *checkpoint.body(), points).await?;
             trouble.note("following the court", &Ok(()));
+            ended?;
         }
     }
 
