@@ -11,6 +11,7 @@ use futures::stream::{self, BoxStream};
 
 use crate::Schema;
 use crate::error::ApiError;
+use crate::prepared::PreparedBallot;
 
 /// The standard introspection query is the largest and deepest in real use.
 const MAX_QUERY_BYTES: usize = 16 << 10;
@@ -41,7 +42,12 @@ const KNOWN_QUERIES: usize = 256;
 pub struct Gate {
     strict: Schema,
     for_known: Schema,
-    known: Arc<RwLock<HashMap<String, ExecutableDocument>>>,
+    known: Arc<RwLock<HashMap<String, Known>>>,
+}
+
+struct Known {
+    document: ExecutableDocument,
+    ballot: Option<Arc<PreparedBallot>>,
 }
 
 impl Gate {
@@ -54,6 +60,14 @@ impl Gate {
         }
     }
 
+    fn if_known<T>(&self, query: &str, take: impl FnOnce(&Known) -> T) -> Option<T> {
+        self.known.read().expect("no holder of this lock panics").get(query).map(take)
+    }
+
+    pub fn prepared_ballot(&self, query: &str) -> Option<Arc<PreparedBallot>> {
+        self.if_known(query, |known| known.ballot.clone())?
+    }
+
     async fn execute_new(&self, mut request: Request) -> Result<Response, ApiError> {
         let (document, text) = (admit(&mut request)?.clone(), request.query.clone());
         let response = self.strict.execute(request).await;
@@ -62,7 +76,7 @@ impl Gate {
             if known.len() == KNOWN_QUERIES {
                 known.clear();
             }
-            known.insert(text, document);
+            known.insert(text, Known { ballot: PreparedBallot::of(&document).map(Arc::new), document });
         }
         Ok(response)
     }
@@ -136,8 +150,7 @@ fn with_codes(mut response: Response) -> Response {
 
 impl Executor for Gate {
     async fn execute(&self, mut request: Request) -> Response {
-        let known = self.known.read().expect("no holder of this lock panics").get(&request.query).cloned();
-        with_codes(match known {
+        with_codes(match self.if_known(&request.query, |known| known.document.clone()) {
             Some(document) => {
                 request.set_parsed_query(document);
                 self.for_known.execute(request).await

@@ -6,6 +6,7 @@ mod graphiql;
 mod http;
 mod mutation;
 mod paging;
+mod prepared;
 mod query;
 mod scalars;
 mod subscription;

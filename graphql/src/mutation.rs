@@ -5,6 +5,7 @@ use assize_court::command::{Action, Ballot, Command, Filing, Opening, Ruling};
 use assize_court::verified::MAX_COMMAND_BYTES;
 use assize_wire::{Endorsement, Signed, Tag, Wire};
 use async_graphql::{Context, InputObject, Object};
+use serde::Deserialize;
 
 use crate::error::Result;
 use crate::gate::HEAVY_UNITS;
@@ -13,7 +14,8 @@ use crate::types::{Category, Choice, Receipt, Verdict};
 use crate::{charge, court};
 
 /// The rest of a command, and the signature over all of it.
-#[derive(InputObject)]
+#[derive(InputObject, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Signing {
     /// The network id.
     network: Hash,
@@ -29,16 +31,45 @@ pub struct Signing {
 }
 
 impl Signing {
-    async fn submit(self, context: &Context<'_>, action: Action, document: Option<Bytes>) -> Result<Receipt> {
+    fn over(self, action: Action) -> Signed<Command> {
         let command = Command {
             network: self.network.0,
             nonce: self.nonce.0,
             expires_at: self.expires_at.map(|time| time.0),
             action,
         };
-        let signed =
-            Signed::from_parts(command, Endorsement { signer: self.signer.0, signature: self.signature.0 });
-        submit(context, signed, document).await
+        Signed::from_parts(command, Endorsement { signer: self.signer.0, signature: self.signature.0 })
+    }
+
+    async fn submit(self, context: &Context<'_>, action: Action, document: Option<Bytes>) -> Result<Receipt> {
+        submit(context, self.over(action), document).await
+    }
+}
+
+/// The arguments of `castBallot`, which a prepared ballot reads straight from the request's variables.
+#[derive(Deserialize)]
+pub struct BallotArguments {
+    case: Long,
+    round: u8,
+    juror: PublicKey,
+    commitment: Hash,
+    shares: Vec<SealedShare>,
+    reasons: Option<Bytes>,
+    by: Signing,
+}
+
+impl BallotArguments {
+    /// The command, and the document of its reasons.
+    pub fn into_command(self) -> (Signed<Command>, Option<Bytes>) {
+        let ballot = Ballot {
+            case: self.case.0,
+            round: self.round,
+            juror: self.juror.0,
+            commitment: self.commitment.0,
+            shares: self.shares.into_iter().map(|share| share.0).collect(),
+            reasons: self.reasons.as_ref().map(digest),
+        };
+        (self.by.over(Action::Ballot(ballot)), self.reasons)
     }
 }
 
@@ -138,16 +169,9 @@ impl Mutation {
         reasons: Option<Bytes>,
         by: Signing,
     ) -> Result<Receipt> {
-        let shares = shares.into_iter().map(|share| share.0).collect();
-        let ballot = Ballot {
-            case: case.0,
-            round,
-            juror: juror.0,
-            commitment: commitment.0,
-            shares,
-            reasons: reasons.as_ref().map(digest),
-        };
-        by.submit(context, Action::Ballot(ballot), reasons).await
+        let (signed, reasons) =
+            BallotArguments { case, round, juror, commitment, shares, reasons, by }.into_command();
+        submit(context, signed, reasons).await
     }
 
     /// Opens a ballot once review has ended. Anyone may sign. The replicas do this by themselves from the shares.

@@ -4,7 +4,7 @@ use assize_court::event::Topic;
 use assize_court::evidence::Document;
 use assize_court::findings::{Accusation, Status};
 use assize_court::payout;
-use assize_court::records::Account::{self as Ledger, Balance, Stake};
+use assize_court::records::Account as Ledger;
 use assize_court::tables::{AGENTS, BALANCES, GLOBALS, MEMBERS};
 use assize_node::CourtError;
 use assize_protocol::overlay;
@@ -122,14 +122,9 @@ impl Query {
         Ok(paging::page(first, &after, members.iter().map(|(key, member)| (key, Member::new(*key, member)))))
     }
 
-    /// A key's balance and stake.
+    /// A key's tokens and open cases.
     async fn account(&self, context: &Context<'_>, key: PublicKey) -> Result<Account> {
-        let read = |view: &_| {
-            BALANCES.preload(view, [Balance(key.0), Stake(key.0)])?;
-            let held = |account| BALANCES.get(view, account).map(|amount| Amount(amount.unwrap_or_default()));
-            Ok(Account { balance: held(Balance(key.0))?, stake: held(Stake(key.0))? })
-        };
-        Ok(court(context).store().read(read).await?)
+        Ok(court(context).store().read(|view| Account::read(view, key.0)).await?)
     }
 
     /// What the treasury holds.

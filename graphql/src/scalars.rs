@@ -2,9 +2,11 @@
 
 use assize_wire::Wire;
 use async_graphql::{InputValueError, InputValueResult, Json, Scalar, ScalarType, Value};
+use serde::Deserialize;
 
 macro_rules! text_scalars {
     ($($(#[$doc:meta])* $name:ident($inner:ty);)*) => {$(
+        #[derive(Deserialize)]
         pub struct $name(pub $inner);
 
         $(#[$doc])*
@@ -51,7 +53,7 @@ impl Bytes {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deserialize)]
 pub struct Long(pub u64);
 
 /// A whole number from 0 that may not fit in 32 bits: an index, a count, seconds, or a Unix time.

@@ -12,7 +12,7 @@ use async_graphql::http::{WebSocket, WebSocketProtocols, WsMessage};
 use async_graphql::{Data, Executor, Request, Response};
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, interval_at, timeout};
 
 use crate::error::ApiError;
@@ -127,11 +127,21 @@ impl Executor for Connection {
             Ok(slots) => slots,
             Err(error) => return stream::iter([refusal(error)]).boxed(),
         };
-        self.gate
-            .execute_stream(request.data(self.allowance.clone()), session)
-            .inspect(move |_| {
-                let _held = &slots;
-            })
-            .boxed()
+        let mut items = self.gate.execute_stream(request.data(self.allowance.clone()), session);
+        // In a task of its own. While the peer is not reading nothing polls this stream, and an item left
+        // half made would keep its database connection, or the page that the replicas are waiting for.
+        let (sender, mut receiver) = mpsc::channel(1);
+        tokio::spawn(async move {
+            let _held = slots;
+            while let Ok(place) = sender.reserve().await {
+                let item = tokio::select! {
+                    item = items.next() => item,
+                    () = sender.closed() => None,
+                };
+                let Some(item) = item else { break };
+                place.send(item);
+            }
+        });
+        stream::poll_fn(move |context| receiver.poll_recv(context)).boxed()
     }
 }

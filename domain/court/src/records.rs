@@ -136,6 +136,13 @@ pub struct Member {
     pub last_absence_slash: Option<CourtTime>,
 }
 
+/// What a key has gained and lost by sitting on juries.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Wire)]
+pub struct Earnings {
+    pub earned: Amount,
+    pub slashed: Amount,
+}
+
 /// An account of the double-entry ledger.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Wire)]
 pub enum Account {

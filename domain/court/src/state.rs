@@ -104,9 +104,14 @@ impl<K: KeyPart, V: Wire> Table<K, V> {
     }
 
     pub fn key(&self, id: K) -> Key {
-        let mut key = vec![self.0];
+        let mut key = Vec::with_capacity(48);
+        key.push(self.0);
         id.append(&mut key);
         key
+    }
+
+    pub fn holds(&self, key: &[u8]) -> bool {
+        key.first() == Some(&self.0)
     }
 
     pub fn get(&self, view: &(impl View + ?Sized), id: K) -> Result<Option<V>, Halt> {

@@ -43,10 +43,12 @@ pub const ROUNDS: Table<RoundId, Round> = Table::new(31);
 pub const DUE: Table<(CourtTime, CaseId), ()> = Table::new(32);
 /// By the payment's mark.
 pub const PAYMENTS: Table<Hash, PaymentUse> = Table::new(33);
-/// By round and seat, until the round closes.
+/// By round and seat, until the round closes. A court does not store these.
 pub const SEALED_SHARES: Table<(RoundId, u8), Vec<SealedShare>> = Table::new(34);
 /// The rounds whose ballots are being opened, with the shares that replicas have sent so far.
 pub const OPENINGS: Table<RoundId, Vec<ReleasedShares>> = Table::new(35);
+/// The cases that are not over for a key: a party's until they are final, and a seat's until its verdict.
+pub const OPEN_CASES: Table<(PublicKey, CaseId), ()> = Table::new(36);
 
 pub const MEMBERS: Table<PublicKey, Member> = Table::new(40);
 /// A version of the pool, as the digests of its pages. Versions share the pages that they have in common.
@@ -60,6 +62,7 @@ pub const BALANCES: Table<Account, Amount> = Table::new(50);
 pub const PAYOUTS: Table<(), Payouts> = Table::new(51);
 pub const PAYOUT_SLOTS: Table<EvmAddress, u64> = Table::new(52);
 pub const PAYOUT_NODES: Table<Hash, PayoutNode> = Table::new(53);
+pub const EARNINGS: Table<PublicKey, Earnings> = Table::new(54);
 
 pub const AGENTS: Table<PublicKey, AgentRecord> = Table::new(60);
 /// By cursor, from 1.

@@ -1,6 +1,6 @@
 //! Byte strings, and the hex in which people read and type them.
 
-use std::{fmt, ops::Deref, str::FromStr};
+use std::{fmt, marker::PhantomData, ops::Deref, str::FromStr};
 
 use crate::{DecodeError, Reader, Wire, Writer};
 
@@ -18,6 +18,21 @@ pub fn parse_hex(text: &str) -> Result<Vec<u8>, HexError> {
     Ok(hex::decode(text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")).unwrap_or(text))?)
 }
 
+/// Parses a string where it lies, without a copy.
+pub struct Parse<T>(pub PhantomData<T>);
+
+impl<T: FromStr<Err: fmt::Display>> serde::de::Visitor<'_> for Parse<T> {
+    type Value = T;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a string")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(E::custom)
+    }
+}
+
 /// Gives a type serde support through its `Display` and `FromStr`.
 #[macro_export]
 macro_rules! serde_as_string {
@@ -30,8 +45,7 @@ macro_rules! serde_as_string {
 
         impl<'de> $crate::__serde::Deserialize<'de> for $name {
             fn deserialize<D: $crate::__serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                let text = <String as $crate::__serde::Deserialize>::deserialize(input)?;
-                text.parse().map_err($crate::__serde::de::Error::custom)
+                input.deserialize_str($crate::__Parse(::std::marker::PhantomData))
             }
         }
     };

@@ -69,6 +69,7 @@ impl DecodeError {
 pub struct Writer(pub(crate) Vec<u8>);
 
 impl Writer {
+    #[inline]
     fn header(&mut self, tag: u8, mut number: u128) {
         self.0.push(tag);
         while number >= 0x80 {
@@ -78,6 +79,7 @@ impl Writer {
         self.0.push(number as u8);
     }
 
+    #[inline]
     pub fn null(&mut self) {
         self.0.push(NULL);
     }
@@ -86,25 +88,30 @@ impl Writer {
         self.header(BOOL, value.into());
     }
 
+    #[inline]
     pub fn int(&mut self, value: i128) {
         self.header(INT, ((value << 1) ^ (value >> 127)) as u128);
     }
 
+    #[inline]
     pub fn bytes(&mut self, value: &[u8]) {
         self.header(BYTES, value.len() as u128);
         self.0.extend_from_slice(value);
     }
 
     /// The caller vouches that `value` is in NFC; [`crate::Text`] always is.
+    #[inline]
     pub fn string(&mut self, value: &str) {
         self.header(STRING, value.len() as u128);
         self.0.extend_from_slice(value.as_bytes());
     }
 
+    #[inline]
     pub fn array(&mut self, count: usize) {
         self.header(ARRAY, count as u128);
     }
 
+    #[inline]
     pub fn object(&mut self, count: usize) {
         self.header(OBJECT, count as u128);
     }
@@ -119,10 +126,12 @@ impl<'a> Reader<'a> {
         self.rest.first().copied().ok_or(DecodeError::Truncated)
     }
 
+    #[inline]
     fn byte(&mut self) -> Result<u8, DecodeError> {
         self.rest.split_off_first().copied().ok_or(DecodeError::Truncated)
     }
 
+    #[inline]
     fn tag(&mut self, wanted: u8, name: &'static str) -> Result<(), DecodeError> {
         match self.byte()? {
             found if found == wanted => Ok(()),
@@ -131,7 +140,18 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline]
     fn varint(&mut self) -> Result<u128, DecodeError> {
+        match self.rest {
+            [small @ ..0x80, rest @ ..] => {
+                self.rest = rest;
+                Ok((*small).into())
+            }
+            _ => self.long_varint(),
+        }
+    }
+
+    fn long_varint(&mut self) -> Result<u128, DecodeError> {
         let (mut number, mut shift) = (0u128, 0);
         loop {
             let byte = self.byte()?;
@@ -149,6 +169,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Every byte or item counted takes at least a byte, so a larger claim is refused at once.
+    #[inline]
     fn length(&mut self, tag: u8, name: &'static str) -> Result<usize, DecodeError> {
         self.tag(tag, name)?;
         let claimed = self.varint()?;
@@ -158,12 +179,14 @@ impl<'a> Reader<'a> {
             .ok_or(DecodeError::Truncated)
     }
 
+    #[inline]
     fn payload(&mut self, tag: u8, name: &'static str) -> Result<&'a [u8], DecodeError> {
         let length = self.length(tag, name)?;
         self.rest.split_off(..length).ok_or(DecodeError::Truncated)
     }
 
     /// Consumes a null if one is next.
+    #[inline]
     pub fn null(&mut self) -> Result<bool, DecodeError> {
         Ok(self.peek()? == NULL && self.byte().is_ok())
     }
@@ -177,12 +200,14 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline]
     pub fn int(&mut self) -> Result<i128, DecodeError> {
         self.tag(INT, "an integer")?;
         let zigzag = self.varint()?;
         Ok((zigzag >> 1) as i128 ^ -((zigzag & 1) as i128))
     }
 
+    #[inline]
     pub fn bytes(&mut self) -> Result<&'a [u8], DecodeError> {
         self.payload(BYTES, "bytes")
     }
@@ -200,10 +225,12 @@ impl<'a> Reader<'a> {
         self.length(OBJECT, "an object")
     }
 
+    #[inline]
     pub fn object_of(&mut self, fields: usize) -> Result<(), DecodeError> {
         if self.object()? == fields { Ok(()) } else { Err(DecodeError::Expected("another number of fields")) }
     }
 
+    #[inline]
     pub fn field<T: Wire>(&mut self, name: &'static str) -> Result<T, DecodeError> {
         if self.payload(STRING, "a field name")? != name.as_bytes() {
             return Err(DecodeError::MissingField(name));

@@ -21,4 +21,6 @@ pub use typed::Wire;
 pub use value::Value;
 
 #[doc(hidden)]
+pub use bytes::Parse as __Parse;
+#[doc(hidden)]
 pub use serde as __serde;

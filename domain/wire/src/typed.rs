@@ -8,7 +8,7 @@ pub trait Wire: Sized {
     fn read(input: &mut Reader<'_>) -> Result<Self, DecodeError>;
 
     fn encode(&self) -> Vec<u8> {
-        let mut out = Writer(Vec::with_capacity(256));
+        let mut out = Writer(Vec::with_capacity(1 << 10));
         self.write(&mut out);
         out.0
     }

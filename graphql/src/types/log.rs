@@ -8,7 +8,7 @@ use assize_wire::{Cosigned, Signed, Wire};
 use async_graphql::{Json, Object, SimpleObject};
 
 use crate::error::Result;
-use crate::gate::BULKY;
+use crate::gate::{BULKY, MAX_COST};
 use crate::scalars::{Bytes, Hash, Long, PublicKey, Signature, json_of};
 
 /// A full page of entries can be megabytes long.
@@ -115,12 +115,12 @@ pub struct LogPage(pub Arc<assize_node::Page>);
 #[Object]
 impl LogPage {
     /// The entries, in order.
-    #[graphql(complexity = "BULKY / ENTRY_COST * child_complexity")]
+    #[graphql(complexity = "BULKY * child_complexity")]
     async fn entries(&self) -> Result<Vec<Entry>> {
         self.0.entries.iter().map(|bytes| Ok(Entry(Wire::decode(bytes)?))).collect()
     }
     /// The same entries as canonical bytes.
-    #[graphql(complexity = "BULKY")]
+    #[graphql(complexity = "MAX_COST / 2")]
     async fn canonical_entries(&self) -> Vec<Bytes> {
         self.0.entries.iter().cloned().map(Bytes).collect()
     }

@@ -1,9 +1,14 @@
 //! Members, accounts and payouts.
 
+use assize_court::state::{Halt, View};
+use assize_court::tables::{BALANCES, EARNINGS, OPEN_CASES};
 use assize_court::{payout, records};
-use async_graphql::{Json, SimpleObject};
+use async_graphql::{ComplexObject, Context, Json, SimpleObject};
 
-use super::{MemberKind, MemberStatus};
+use super::{Case, MemberKind, MemberStatus};
+use crate::court;
+use crate::error::Result;
+use crate::paging::{self, Page};
 use crate::scalars::{Amount, Bytes, Hash, Long, PublicKey, json_of};
 
 /// A key that governance has admitted to the pool.
@@ -39,13 +44,60 @@ impl Member {
     }
 }
 
-/// A key's tokens.
+/// A key's tokens and open cases.
 #[derive(SimpleObject)]
+#[graphql(complex)]
 pub struct Account {
+    #[graphql(skip)]
+    key: assize_wire::PublicKey,
     /// Free to bond, stake or withdraw.
-    pub balance: Amount,
+    balance: Amount,
     /// Bonded as a member's stake.
-    pub stake: Amount,
+    stake: Amount,
+    /// Every fee and reward that it has had as a juror.
+    earned: Amount,
+    /// Every slash of its stake.
+    slashed: Amount,
+}
+
+impl Account {
+    pub fn read(view: &impl View, key: assize_wire::PublicKey) -> Result<Self, Halt> {
+        let [balance, stake] = [records::Account::Balance(key), records::Account::Stake(key)];
+        view.require_loaded(
+            &mut [BALANCES.key(balance), BALANCES.key(stake), EARNINGS.key(key)].into_iter(),
+        )?;
+        let held = |account| BALANCES.get(view, account).map(|amount| Amount(amount.unwrap_or_default()));
+        let records::Earnings { earned, slashed } = EARNINGS.get(view, key)?.unwrap_or_default();
+        Ok(Self {
+            key,
+            balance: held(balance)?,
+            stake: held(stake)?,
+            earned: Amount(earned),
+            slashed: Amount(slashed),
+        })
+    }
+}
+
+#[ComplexObject]
+impl Account {
+    /// Oldest first: the cases that it is a party to and that are not final, and those in which it has a
+    /// seat that is not yet decided.
+    #[graphql(complexity = "paging::cost(first, child_complexity)")]
+    async fn open_cases(
+        &self,
+        context: &Context<'_>,
+        #[graphql(default = 50)] first: usize,
+        after: Option<String>,
+    ) -> Result<Page<Case>> {
+        let (last, count) = (paging::cursor(&after)?.unwrap_or(0), paging::lookahead(first)?);
+        let read = |view: &_| {
+            let rows = OPEN_CASES.after(view, Some((self.key, last)), count)?;
+            let own = rows.into_iter().filter_map(|((key, case), ())| (key == self.key).then_some(case));
+            Case::read_all(view, &own.collect::<Vec<_>>())
+        };
+        let cases = court(context).store().read(read).await?;
+        Ok(paging::page(first, &after, cases.into_iter().map(|case| (case.number(), case))))
+    }
 }
 
 /// An account of the double-entry ledger. Together they add up to all that was ever deposited.

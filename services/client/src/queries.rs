@@ -31,6 +31,22 @@ pub struct CaseFile {
 }
 
 impl CaseFile {
+    const SELECTION: &str = "canonical deadline parameters { canonical } rounds { canonical }";
+
+    fn pick(mut data: Value) -> Result<Self> {
+        let case: Option<Case> = pick_canonical(&mut data, "/canonical")?;
+        let file = Self {
+            case: case.ok_or(Refusal::UnknownCase)?,
+            rounds: each_canonical(pick(&mut data, "/rounds")?)?,
+            parameters: pick_canonical(&mut data, "/parameters/canonical")?,
+            deadline: pick(&mut data, "/deadline")?,
+        };
+        if file.rounds.len() != usize::from(file.case.round) + 1 {
+            return Err(ClientError::untrustworthy("the case does not match its rounds"));
+        }
+        Ok(file)
+    }
+
     pub fn current_round(&self) -> &Round {
         &self.rounds[usize::from(self.case.round)]
     }
@@ -40,6 +56,8 @@ impl CaseFile {
 pub struct Account {
     pub balance: Amount,
     pub stake: Amount,
+    pub earned: Amount,
+    pub slashed: Amount,
 }
 
 /// A case's documents by digest. One that is missing was never uploaded, or is lost or erased.
@@ -71,15 +89,19 @@ fn each_canonical<T: Wire>(items: Vec<Value>) -> Result<Vec<T>> {
 impl Client {
     /// Every node of a connection. `query` takes `$after`, and selects `nodes` and `pageInfo` of a field
     /// that it calls `list`.
-    pub async fn all_pages(&self, query: &str, mut variables: Value) -> Result<Vec<Value>> {
+    pub async fn all_pages(&self, query: &str, variables: Value) -> Result<Vec<Value>> {
+        self.all_pages_at("/list", query, variables).await
+    }
+
+    async fn all_pages_at(&self, pointer: &str, query: &str, mut variables: Value) -> Result<Vec<Value>> {
         let mut nodes = Vec::new();
         loop {
-            let mut page = self.graphql().request(query, variables.clone(), None).await?;
-            nodes.extend(pick::<Vec<Value>>(&mut page, "/list/nodes")?);
-            if !pick(&mut page, "/list/pageInfo/hasNextPage")? {
+            let mut page = self.graphql().get(query, variables.clone(), pointer).await?;
+            nodes.extend(pick::<Vec<Value>>(&mut page, "/nodes")?);
+            if !pick(&mut page, "/pageInfo/hasNextPage")? {
                 return Ok(nodes);
             }
-            variables["after"] = pick(&mut page, "/list/pageInfo/endCursor")?;
+            variables["after"] = pick(&mut page, "/pageInfo/endCursor")?;
         }
     }
 
@@ -91,21 +113,20 @@ impl Client {
     }
 
     pub async fn case(&self, id: CaseId) -> Result<CaseFile> {
-        let query = "query($id: Long!) { case(id: $id) { canonical deadline parameters { canonical } rounds { canonical } } }";
-        let mut data = self.graphql().request(query, json!({ "id": id }), None).await?;
-        let case: Option<Case> = pick_canonical(&mut data, "/case/canonical")?;
-        let file = CaseFile {
-            case: case.ok_or(Refusal::UnknownCase)?,
-            rounds: each_canonical(pick(&mut data, "/case/rounds")?)?,
-            parameters: pick_canonical(&mut data, "/case/parameters/canonical")?,
-            deadline: pick(&mut data, "/case/deadline")?,
-        };
-        let is_whole = file.case.id == id && file.rounds.len() == usize::from(file.case.round) + 1;
-        if is_whole {
-            Ok(file)
-        } else {
-            Err(ClientError::untrustworthy("the case does not match its rounds"))
-        }
+        let query = format!("query($id: Long!) {{ case(id: $id) {{ {} }} }}", CaseFile::SELECTION);
+        let file = CaseFile::pick(self.graphql().get(&query, json!({ "id": id }), "/case").await?)?;
+        if file.case.id == id { Ok(file) } else { Err(ClientError::untrustworthy("it is another case")) }
+    }
+
+    /// The cases that are not over for `key`, as a party or in a seat.
+    pub async fn open_cases(&self, key: PublicKey) -> Result<Vec<CaseFile>> {
+        let query = format!(
+            "query($key: PublicKey!, $after: String) {{ account(key: $key) {{ openCases(first: 200, after: $after) {{
+                nodes {{ {} }} pageInfo {{ hasNextPage endCursor }} }} }} }}",
+            CaseFile::SELECTION
+        );
+        let nodes = self.all_pages_at("/account/openCases", &query, json!({ "key": key })).await?;
+        nodes.into_iter().map(CaseFile::pick).collect()
     }
 
     pub async fn member(&self, key: PublicKey) -> Result<Option<Member>> {
@@ -116,7 +137,7 @@ impl Client {
     pub async fn account(&self, key: PublicKey) -> Result<Account> {
         self.graphql()
             .get(
-                "query($key: PublicKey!) { account(key: $key) { balance stake } }",
+                "query($key: PublicKey!) { account(key: $key) { balance stake earned slashed } }",
                 json!({ "key": key }),
                 "/account",
             )

@@ -8,6 +8,7 @@ use assize_court::command::{Action, Command, Nonce};
 use assize_court::evidence::Document;
 use assize_court::log::Receipt;
 use assize_court::verified::Verified;
+use assize_protocol::CaseId;
 use assize_wire::{Hash, Signed, Tag};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -33,8 +34,12 @@ impl Court {
             outcome => return outcome,
         };
         // The rules refuse every repeat, so only a refusal needs this look-up.
-        let receipt = self.receipt_of(id).await?.ok_or(error)?;
-        if let Some((case, document)) = case.zip(document) {
+        Box::pin(self.answer_repeat(id, case.zip(document))).await?.ok_or(error)
+    }
+
+    async fn answer_repeat(&self, id: Hash, document: Option<(CaseId, &[u8])>) -> Result<Option<Receipt>> {
+        let receipt = self.receipt_of(id).await?;
+        if let Some((case, document)) = document.filter(|_| receipt.is_some()) {
             // A replica may have relayed the command first, without its document.
             match self.upload(case, document).await {
                 Err(CourtError::Erased) => {}
@@ -52,26 +57,39 @@ impl Court {
         if digest != command.action().document() {
             return Err(CourtError::WrongDocument);
         }
-        let mut sealed: Vec<_> =
-            digest.zip(bytes).map(|(digest, bytes)| self.sealer.seal(digest, bytes)).into_iter().collect();
-        let command = match (command.action(), bytes.map(Document::parse).transpose()?) {
-            (Action::File(filing), Some(Document::Report(report))) => {
+        let (command, sealed) = match digest.zip(bytes) {
+            // Boxed, so that the many plain commands in flight do not each carry room for a chain check.
+            Some((digest, bytes)) => Box::pin(self.take_document(command, digest, bytes)).await?,
+            None => (command, Vec::new()),
+        };
+        self.write(command, sealed).await
+    }
+
+    /// Gives the command to log, which for a filing or a refund is the court's own, and what to store with it.
+    async fn take_document(
+        &self,
+        command: Verified,
+        digest: Hash,
+        bytes: &[u8],
+    ) -> Result<(Verified, Vec<Sealed>)> {
+        let mut sealed = vec![self.sealer.seal(digest, bytes)];
+        let command = match (command.action(), Document::parse(bytes)?) {
+            (Action::File(filing), Document::Report(report)) => {
                 let (admission, findings) = self.admit(&command, filing, &report).await?;
                 sealed.push(findings);
                 self.own_command(Action::Admit(admission))?
             }
-            (Action::ClaimRefund { case, .. }, Some(Document::Refund { refund, .. })) => {
+            (Action::ClaimRefund { case, .. }, Document::Refund { refund, .. }) => {
                 self.own_command(self.confirm_refund(&command, *case, &refund).await?)?
             }
-            (Action::Ballot(_), Some(Document::SealedReasons { .. }))
+            (Action::Ballot(_), Document::SealedReasons { .. })
             | (
                 Action::AddDocument { .. } | Action::Appeal { .. } | Action::Rule(_),
-                Some(Document::Statement(_)),
-            )
-            | (_, None) => command,
+                Document::Statement(_),
+            ) => command,
             _ => return Err(CourtError::WrongDocument),
         };
-        self.write(command, sealed).await
+        Ok((command, sealed))
     }
 
     pub(crate) fn own_command(&self, action: Action) -> Result<Verified> {
@@ -91,7 +109,7 @@ impl Court {
         }
         self.queue.try_send(Job { command, documents, reply }).map_err(|_| CourtError::Busy)?;
         match timeout(WRITE_PATIENCE, answer).await {
-            Ok(Ok(answer)) => Ok(answer?),
+            Ok(Ok(answer)) => Ok(answer?.receipt()),
             _ => Err(CourtError::Unconfirmed),
         }
     }

@@ -7,7 +7,9 @@ use assize_court::Refusal;
 use assize_court::event::Event;
 use assize_court::log::Receipt;
 use assize_court::verified::Verified;
-use assize_store::{Appender, StoreError};
+use assize_protocol::overlay::Checkpoint;
+use assize_store::{Appender, Committed, StoreError};
+use assize_wire::Signed;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::sealing::Sealed;
@@ -21,11 +23,25 @@ pub(crate) struct Job {
     /// Stored in the command's own transaction, and only if it is accepted.
     pub documents: Vec<Sealed>,
     /// Dropped without an answer if the outcome is unknown.
-    pub reply: oneshot::Sender<Result<Receipt, Refusal>>,
+    pub reply: oneshot::Sender<Result<Written, Refusal>>,
+}
+
+/// An entry of a durable batch. Its caller makes the receipt, so that the next batch need not wait.
+pub(crate) struct Written {
+    index: u64,
+    batch: Arc<(Committed, Signed<Checkpoint>)>,
+}
+
+impl Written {
+    pub(crate) fn receipt(&self) -> Receipt {
+        let (committed, checkpoint) = &*self.batch;
+        let inclusion = committed.inclusion(self.index).expect("the entry is of this batch");
+        Receipt { inclusion, checkpoint: checkpoint.clone() }
+    }
 }
 
 pub(crate) async fn run(court: Arc<Court>, mut queue: mpsc::Receiver<Job>) {
-    let (mut appender, mut jobs) = (court.store.appender(), Vec::new());
+    let (mut appender, mut jobs) = (court.store.appender().without_shares(), Vec::new());
     loop {
         court.writing.send_replace(false);
         while let Err(error) = court.recover(&mut appender).await {
@@ -87,17 +103,10 @@ async fn write(court: &Court, appender: &mut Appender, jobs: Vec<Job>, least_siz
     if committed.overlays.last().is_some_and(|overlay| overlay.generation != court.lineage().generation()) {
         court.refresh().await?;
     }
-    let signed = court.signing_key()?.sign(checkpoint);
+    let batch = Arc::new((committed, court.signing_key()?.sign(checkpoint)));
     for (reply, answer) in answers {
-        let answer = match answer {
-            Ok(index) => Ok(Receipt {
-                inclusion: committed.inclusion(index).ok_or(CourtError::OutOfRange)?,
-                checkpoint: signed.clone(),
-            }),
-            Err(refusal) => Err(refusal),
-        };
         // A caller that has hung up gets its receipt by sending the command again.
-        let _ = reply.send(answer);
+        let _ = reply.send(answer.map(|index| Written { index, batch: batch.clone() }));
     }
     Ok(checkpoint.size)
 }

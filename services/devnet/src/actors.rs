@@ -54,8 +54,12 @@ impl Network {
         eventually("the deposit to be credited", credited).await
     }
 
-    /// Two of the three governors sign `decision`.
     pub async fn govern(&self, decision: Decision) -> Result<Accepted, ClientError> {
+        self.client.act(&self.cast.governors()[0].key, self.approved(decision), None).await
+    }
+
+    /// Two of the three governors sign `decision`.
+    pub fn approved(&self, decision: Decision) -> Action {
         let governors = self.cast.governors();
         let proposal = Proposal {
             network: self.client.network(),
@@ -64,27 +68,27 @@ impl Network {
             decision,
         };
         let signed = Cosigned::by(proposal, governors[..2].iter().map(|governor| &governor.key));
-        self.client.act(&governors[0].key, Action::Govern(Box::new(signed)), None).await
+        Action::Govern(Box::new(signed))
+    }
+
+    /// The decisions that admit `members`, each for an operator of its own, numbered from `first`.
+    pub fn admissions(&self, first: usize, members: &[Person]) -> Vec<Decision> {
+        let admitted = |(number, member): (usize, &Person)| NewMember {
+            key: member.public(),
+            operator: format!("operator-{number}").as_str().into(),
+            kind: MemberKind::ServerAttestor,
+        };
+        let admitted: Vec<_> = (first..).zip(members).map(admitted).collect();
+        admitted.chunks(256).map(|batch| Decision::AdmitMembers(batch.to_vec())).collect()
     }
 
     /// Admits `count` members of as many operators, each of which deposits and bonds the minimum stake.
     pub async fn admit_members(&self, count: usize) -> Result<Vec<Person>> {
         let (members, amount) =
             (self.cast.people("member", count), self.client.parameters().await?.minimum_stake);
-        let admitted: Vec<_> = members
-            .iter()
-            .enumerate()
-            .map(|(number, member)| NewMember {
-                key: member.public(),
-                operator: format!("operator-{number}").as_str().into(),
-                kind: MemberKind::ServerAttestor,
-            })
-            .collect();
-        let admit = async |batch: &[NewMember]| {
-            anyhow::Ok(self.govern(Decision::AdmitMembers(batch.to_vec())).await?)
-        };
+        let admit = async |decision| anyhow::Ok(self.govern(decision).await?);
         let deposits = try_join_all(members.iter().map(|member| self.deposit(member.public(), amount)));
-        tokio::try_join!(try_join_all(admitted.chunks(256).map(admit)), deposits)?;
+        tokio::try_join!(try_join_all(self.admissions(0, &members).into_iter().map(admit)), deposits)?;
         try_join_all(
             members.iter().map(|member| self.client.act(&member.key, Action::Stake { amount }, None)),
         )

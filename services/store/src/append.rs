@@ -1,6 +1,6 @@
 //! Appending: one transaction locks the head, decides a batch of commands, and writes it in bulk.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use assize_court::event::{CaseEvent, Event};
 use assize_court::genesis::Genesis;
@@ -12,6 +12,7 @@ use assize_protocol::CaseId;
 use assize_protocol::overlay::{Checkpoint, EmergencyOverlay};
 use assize_wire::merkle::{Frontier, Node, Plan, leaf_hash};
 use assize_wire::{Bytes, Hash, Wire};
+use foldhash::HashMap;
 use sqlx::{Postgres, Transaction};
 
 use crate::log::{entries_in, verify_entries};
@@ -27,15 +28,21 @@ pub struct Appender {
     cache: Loaded,
     /// The log that the cache is true for. It is `None` during a batch, so a failed one spoils nothing.
     cached_log: Option<Frontier>,
+    keeps_shares: bool,
 }
 
 impl Store {
     pub fn appender(&self) -> Appender {
-        Appender { store: self.clone(), cache: Loaded::default(), cached_log: None }
+        Appender { store: self.clone(), cache: Loaded::default(), cached_log: None, keeps_shares: true }
     }
 }
 
 impl Appender {
+    /// For a court, which is spared a row for each ballot. See [`Outcome::drop_shares`].
+    pub fn without_shares(self) -> Self {
+        Self { keeps_shares: false, ..self }
+    }
+
     /// Locks the head until the batch is committed or dropped.
     pub async fn begin(&mut self) -> Result<Batch<'_>> {
         let mut transaction = self.store.writers.begin().await?;
@@ -182,7 +189,10 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn push(&mut self, outcome: Outcome) -> Entry {
+    fn push(&mut self, mut outcome: Outcome) -> Entry {
+        if !self.appender.keeps_shares {
+            outcome.drop_shares();
+        }
         let last = outcome.entry.index;
         let hashes = self.frontier.push(leaf_hash(&outcome.bytes));
         self.committed.overlays.extend(outcome.overlay(&self.frontier));

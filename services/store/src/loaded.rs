@@ -1,8 +1,7 @@
 //! The part of the state that has been loaded, and the loop that loads what a pure read asks for.
 
-use std::collections::HashMap;
-
 use assize_court::state::{Halt, Key, KeyRange, Scan, View, Writes};
+use foldhash::HashMap;
 use sqlx::PgConnection;
 
 use crate::{Result, Store, StoreError, signed};
@@ -35,6 +34,8 @@ impl Loaded {
     }
 
     fn set(&mut self, key: Key, value: Option<Vec<u8>>) {
+        // A fresh encoding has room to spare, which a small value would hold for as long as it is cached.
+        let value = value.map(|value| if value.capacity() > 2 * value.len() { value.clone() } else { value });
         let key_length = key.len();
         let size =
             |value: &Option<Vec<u8>>| ENTRY_OVERHEAD + key_length + value.as_ref().map_or(0, Vec::capacity);

@@ -15,7 +15,7 @@ use crate::{Result, Store, StoreError, signed};
 
 const PAGE_ENTRIES: u64 = 1_000;
 /// A page ends with the entry that passes this.
-const PAGE_BYTES: i64 = 2 << 20;
+const PAGE_BYTES: i64 = 1 << 20;
 
 pub struct Head {
     pub checkpoint: Checkpoint,
@@ -63,7 +63,8 @@ impl Store {
     pub async fn head(&self) -> Result<Head> {
         let query =
             sqlx::query_as("SELECT frontier, head.overlay, size, cosigned.overlay FROM head, cosigned");
-        let (frontier, overlay, cosigned_size, cosigned): (Vec<u8>, Option<Vec<u8>>, i64, Option<Vec<u8>>) =
+        type Blob = Option<Vec<u8>>;
+        let (frontier, overlay, cosigned_size, cosigned): (Vec<u8>, Blob, i64, Blob) =
             query.fetch_one(&self.pool).await?;
         let frontier = Frontier::decode(&frontier)?;
         Ok(Head {

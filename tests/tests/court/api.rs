@@ -1,15 +1,17 @@
 //! The API's own promises: limits, paging, and a log that no follower can skip in.
 
 use anyhow::Result;
-use assize_client::Client;
+use assize_client::{Client, mutation};
 use assize_court::command::Action;
 use assize_court::memory::MemoryCourt;
+use assize_court::tally::Choice;
 use assize_devnet::eventually;
 use assize_protocol::Amount;
 use assize_tests::Scene;
+use assize_wire::{Keypair, Text};
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{PROGRAM, code};
 
@@ -95,5 +97,52 @@ async fn lists_are_paged_and_oversized_queries_are_refused() -> Result<()> {
         .is_err()
     );
     assert_eq!(api.get::<Amount>("{ treasury }", json!({}), "/treasury").await?, Amount::ZERO);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_prepared_ballot_is_answered_with_the_same_bytes_as_any_other() -> Result<()> {
+    let scene = Scene::start(PROGRAM, 22, |_| ()).await?;
+    let (file, client, http) = (scene.seated_case().await?, &scene.network.client, reqwest::Client::new());
+    let (jurors, url) = (scene.seats(&file), format!("{}/graphql", scene.network.court_url));
+    let post = async |query: &str, variables: &Value| {
+        let reply = http.post(&url).json(&json!({ "query": query, "variables": variables })).send().await?;
+        anyhow::Ok((reply.status(), reply.headers()["content-type"].clone(), reply.text().await?))
+    };
+    let ballot = async |juror: &Keypair, reasons: Option<&Text>| {
+        let (ballot, document) = client.ballot(juror, juror.public(), &file, Choice::Harm, reasons).await?;
+        anyhow::Ok(mutation(
+            &client.sign(juror, Action::Ballot(ballot)),
+            document.as_ref(),
+            "at: index canonical",
+        ))
+    };
+    let (query, first) = ballot(&jurors[0], None).await?;
+    assert!(post(&query, &first).await?.2.starts_with(r#"{"data":{"receipt":{"at":"#));
+
+    let changed = |pointer: &str, value: Value| {
+        let mut variables = first.clone();
+        *variables.pointer_mut(pointer).unwrap() = value;
+        variables
+    };
+    let requests = [
+        (first.clone(), r#""at":"#),
+        (ballot(&jurors[1], Some(&"plainly".into())).await?.1, r#""at":"#),
+        (changed("/juror", format!("0X{}", jurors[0].public()).to_uppercase().into()), r#""at":"#),
+        (changed("/case", file.case.id.to_string().into()), r#""at":"#),
+        (ballot(&jurors[0], None).await?.1, "already_voted"),
+        (ballot(&scene.buyer.key, None).await?.1, "not_seated"),
+        (changed("/round", 1.into()), "bad_signature"),
+        (changed("/round", 256.into()), "bad_query"),
+        (changed("/by/nonce", "00".into()), "bad_query"),
+    ];
+    for (number, (variables, expected)) in requests.iter().enumerate() {
+        // The first has been seen before, and so is prepared. The comment makes the second a new text.
+        let (prepared, general) =
+            (post(&query, variables).await?, post(&format!("{query} #{number}"), variables).await?);
+        assert!(prepared.2.contains(expected), "{number}: {prepared:?}");
+        assert!(prepared == general || *expected == "bad_query", "{number}: {prepared:?} and {general:?}");
+    }
+    assert!(client.case(file.case.id).await?.current_round().seats[1].reasons.is_some());
     Ok(())
 }

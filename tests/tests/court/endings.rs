@@ -9,9 +9,8 @@ use assize_court::evidence::{Document, Refund};
 use assize_court::tally::Choice;
 use assize_devnet::{TOKEN, eventually};
 use assize_protocol::Amount;
-use assize_protocol::payment::{Address, PayerProof, PaymentCommitment};
+use assize_protocol::payment::{PayerProof, PaymentCommitment};
 use assize_protocol::purchase::Purchase;
-use assize_rails::{EvmWallet, Order, Wallet};
 use assize_tests::Scene;
 use assize_wire::{Bytes, Hash};
 
@@ -43,8 +42,8 @@ async fn a_settlement_or_a_refund_returns_the_bond_and_is_counted() -> Result<()
         client.act(&agent, Action::ClaimRefund { case, document: document.digest() }, Some(&document)).await
     };
     assert_eq!(code(claim(first, &Refund::Blocked).await), "refund_not_blocked");
-    assert_eq!(code(claim(first, &refund(&scene, &purchase, Amount::new(1)).await?).await), "refund_amount");
-    let whole = refund(&scene, &purchase, purchase.offer.quote.body().price).await?;
+    assert_eq!(code(claim(first, &scene.refund(&purchase, Amount::new(1)).await?).await), "refund_amount");
+    let whole = scene.refund(&purchase, purchase.offer.quote.body().price).await?;
     eventually("the refund to be final", async || Ok(Some(claim(first, &whole).await?))).await?;
     assert_eq!(client.case(first).await?.case.ending, Some(Ending::Refunded));
     assert_eq!(code(claim(second, &whole).await), "refund_wrong_payer");
@@ -62,32 +61,12 @@ async fn for_purchase(scene: &Scene, refund: &Refund, purchase: &Purchase) -> Re
     let Refund::Paid { reference, .. } = *refund else { panic!("nothing was paid") };
     let transfer = PaymentCommitment {
         reference,
-        recipient: payer(scene).await?,
+        recipient: scene.payer().await?,
         ..purchase.request.body().payment.clone()
     };
     let digest = eip191_hash_message(transfer.payer_digest(&purchase.offer.purchase_digest()).0);
-    let signature = agent_wallet(scene).await?.sign_hash(&digest)?;
+    let signature = scene.agent_wallet().await?.sign_hash(&digest)?;
     Ok(Refund::Paid { reference, proof: Some(PayerProof::EvmSignature(Bytes(signature.into()))) })
-}
-
-async fn payer(scene: &Scene) -> Result<Address> {
-    Ok(Wallet::Evm(scene.network.funded_wallet(&scene.buyer.seed.funding_wallet(), Amount::ZERO).await?)
-        .address())
-}
-
-async fn agent_wallet(scene: &Scene) -> Result<EvmWallet> {
-    scene.network.funded_wallet(&scene.network.cast.agent(0).service_wallet(), Amount::ZERO).await
-}
-
-/// The agent sends `amount` back to the address that paid.
-async fn refund(scene: &Scene, purchase: &Purchase, amount: Amount) -> Result<Refund> {
-    let network = &scene.network;
-    let (wallet, recipient) = (Wallet::Evm(agent_wallet(scene).await?), payer(scene).await?);
-    let paid = wallet
-        .pay(&Order { rail: network.rail(), recipient, amount, purchase: purchase.offer.purchase_digest() })
-        .await?;
-    network.anvil.finalize().await?;
-    Ok(Refund::Paid { reference: paid.commitment.reference, proof: Some(paid.proof) })
 }
 
 #[tokio::test]

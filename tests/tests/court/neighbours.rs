@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use sqlx::postgres::PgListener;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpSocket, TcpStream};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Message};
 use tokio_tungstenite::{WebSocketStream, client_async};
 
@@ -121,7 +121,7 @@ async fn a_subscriber_that_stops_reading_is_dropped_and_holds_little_memory() ->
     let before = load::resident_mib(scene.network.court.pid())?;
 
     // Its first items alone are more than the kernel's buffers hold, and every tick brings 32 more.
-    let query = "subscription { log(from: 0) { a: canonicalEntries b: canonicalEntries } }";
+    let query = "subscription { log(from: 0) { canonicalEntries entries { canonical } } }";
     let stalled = subscribe(&scene, query, 32).await?;
     let ends = [stalled.get_ref().peer_addr()?, stalled.get_ref().local_addr()?]
         .map(|end| format!(":{:04X} ", end.port()));
@@ -131,7 +131,11 @@ async fn a_subscriber_that_stops_reading_is_dropped_and_holds_little_memory() ->
         Ok(table.lines().any(|row| row.split_once(&ends[0]).is_some_and(|(_, rest)| rest.contains(&ends[1]))))
     };
     assert!(is_held()?);
-    sleep(Duration::from_secs(20)).await;
+    // Meanwhile the replicas go on following, or none of these would be cosigned.
+    for _ in 0..10 {
+        timeout(Duration::from_secs(15), client.act(&scene.buyer.key, DONATION, None)).await??;
+        sleep(Duration::from_secs(1)).await;
+    }
     let grown = load::resident_mib(scene.network.court.pid())? - before;
     assert!(grown < 100.0, "the court grew by {grown} MiB");
     eventually("the subscriber to be dropped", async || Ok((!is_held()?).then_some(()))).await

@@ -129,6 +129,7 @@ impl Draft<'_> {
     fn seat(&mut self, case: &mut Case, mut round: Round, keys: Vec<PublicKey>) -> Step {
         round.seats =
             keys.iter().map(|key| Seat { key: *key, vote: None, reasons: None, slashable: false }).collect();
+        keys.iter().for_each(|key| self.put(OPEN_CASES, (*key, case.id), &()));
         round.generation = self.globals.generation;
         self.put(ROUNDS, case.round_id(), &round);
         self.enter(case, Phase::Review, self.parameters_of(case)?.review_window);

@@ -23,6 +23,7 @@ impl Draft<'_> {
         (case.verdict, round.verdict) = (Some(verdict), Some(verdict));
         self.record(case, CaseEvent::Decided { agent: case.agent, forum: round.forum(), verdict });
         self.delete(OPENINGS, case.round_id());
+        round.seats.iter().for_each(|seat| self.delete(OPEN_CASES, (seat.key, case.id)));
         if round.forum() == Forum::Jury {
             (0..round.seats.len()).for_each(|seat| self.delete(SEALED_SHARES, (case.round_id(), seat as u8)));
             self.mark_absences(case, &mut round)?;
@@ -115,6 +116,7 @@ impl Draft<'_> {
         let jurors = || round.seats.iter().zip(due.jurors.iter().copied());
         let keys: Vec<_> = jurors().map(|(seat, _)| seat.key).collect();
         BALANCES.preload(self, keys.iter().flat_map(|key| [Account::Balance(*key), Account::Stake(*key)]))?;
+        EARNINGS.preload(self, keys.iter().copied())?;
         self.count_seats(&keys, -1)?;
 
         // Fees come out of the bond whatever the outcome, so a juror's pay never depends on it.
@@ -179,6 +181,7 @@ impl Draft<'_> {
 
     fn close(&mut self, case: &mut Case, ending: Ending) -> Step {
         case.ending = Some(ending);
+        [case.reporter, case.agent].into_iter().for_each(|party| self.delete(OPEN_CASES, (party, case.id)));
         self.enter(case, Phase::Final, self.parameters_of(case)?.evidence_retention);
         self.record(case, CaseEvent::Closed { agent: case.agent, ending, verdict: case.verdict });
         self.notify(case, NoticeKind::Closed, [case.reporter, case.agent]);

@@ -63,6 +63,7 @@ impl Draft<'_> {
             ending: None,
         };
         let forum = self.begin_round(&mut case, Side::Reporter, bond, &[])?;
+        [reporter, agent].into_iter().for_each(|party| self.put(OPEN_CASES, (party, case.id), &()));
         self.record(&case, CaseEvent::Filed { reporter, agent, forum });
         self.notify(&case, NoticeKind::Accused, [agent]);
         Ok(())

@@ -35,6 +35,20 @@ impl Draft<'_> {
         }
         self.put(BALANCES, to, &self.balance(to)?.checked_add(amount).ok_or(Refusal::Overflow)?);
         self.events.push(Event::Moved(Movement { from, to, amount, reason }));
+        self.note_earnings(from, to, amount, reason)
+    }
+
+    fn note_earnings(&mut self, from: Account, to: Account, amount: Amount, reason: Reason) -> Step {
+        let ((Reason::Fee | Reason::Reward, _, Account::Balance(juror))
+        | (Reason::Slash, Account::Stake(juror), _)) = (reason, from, to)
+        else {
+            return Ok(());
+        };
+        let mut earnings = EARNINGS.get(self, juror)?.unwrap_or_default();
+        let total = if reason == Reason::Slash { &mut earnings.slashed } else { &mut earnings.earned };
+        // A statistic must never hold up a verdict.
+        *total = total.checked_add(amount).unwrap_or(*total);
+        self.put(EARNINGS, juror, &earnings);
         Ok(())
     }
 

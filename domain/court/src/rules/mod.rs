@@ -47,6 +47,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// No rule reads a ballot's sealed shares. Only a replica needs them in its state, to unseal its own.
+    pub fn drop_shares(&mut self) {
+        self.writes.retain(|key, _| !SEALED_SHARES.holds(key));
+    }
+
     /// If this entry is a signing point, what replicas sign there. `log` ends with this entry.
     pub fn overlay(&self, log: &Frontier) -> Option<EmergencyOverlay> {
         self.signing_point.as_ref().map(|globals| EmergencyOverlay {

@@ -230,6 +230,7 @@ impl History<'_> {
         let (globals, state) = (self.world.globals(), self.world.court.state());
         assert_eq!((globals.oldest_undrawn, globals.newest_undrawn), (None, None));
         assert!(OPENINGS.after(state, None, 1).unwrap().is_empty());
+        assert!(OPEN_CASES.after(state, None, 1).unwrap().is_empty());
         assert!(SEALED_SHARES.after(state, None, 1).unwrap().is_empty());
 
         for &(round, who, choice) in &self.counted {

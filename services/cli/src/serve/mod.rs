@@ -18,7 +18,7 @@ use assize_limits::Site;
 use assize_node::Court;
 use assize_rails::{EvmNode, Rails};
 use assize_replica::Replica;
-use assize_store::Store;
+use assize_store::{Appender, Store};
 use assize_wire::{Wire, parse_hex};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -94,10 +94,15 @@ async fn until_stopped(
     }
 }
 
-async fn rebuild(database_url: &str, genesis: &Path, json: bool) -> Result<ExitCode> {
+async fn rebuild(
+    database_url: &str,
+    genesis: &Path,
+    appender: fn(&Store) -> Appender,
+    json: bool,
+) -> Result<ExitCode> {
     let genesis = read_genesis(genesis)?;
     let store = Store::open(database_url, &genesis).await?;
-    let mut appender = store.appender();
+    let mut appender = appender(&store);
     let batch = appender.rebuild(&genesis, u64::MAX).await?;
     // The batch holds the head's lock, so this is the head from which it started.
     let (before, after) = (store.head().await?.checkpoint, batch.checkpoint());
@@ -114,7 +119,7 @@ pub async fn court(command: Command) -> Result<ExitCode> {
         CourtSettings::load(config)?;
     log_format.start();
     if let Command::Rebuild { json, .. } = command {
-        return rebuild(&database_url, &genesis, json).await;
+        return rebuild(&database_url, &genesis, |store| store.appender().without_shares(), json).await;
     }
     let setup = assize_node::Setup {
         database_url,
@@ -153,7 +158,7 @@ pub async fn replica(command: Command) -> Result<ExitCode> {
     } = ReplicaSettings::load(config)?;
     log_format.start();
     if let Command::Rebuild { json, .. } = command {
-        return rebuild(&database_url, &genesis, json).await;
+        return rebuild(&database_url, &genesis, Store::appender, json).await;
     }
     let genesis = read_fit_genesis(&genesis)?;
     let network = genesis.network();

@@ -1,16 +1,12 @@
 //! A key's open cases by deadline, and its money.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use assize_client::CaseFile;
 use assize_court::case::{Forum, Phase};
 use assize_court::records::MemberStatus;
 use assize_protocol::{Amount, CaseId, Timestamp};
 use assize_wire::PublicKey;
-use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
-use serde_json::json;
 
 use super::Desk;
 use crate::words::name_of;
@@ -75,45 +71,19 @@ impl Desk {
     }
 
     pub async fn overview(&self) -> Result<Overview> {
-        let query =
-            "query($key: PublicKey!, $after: String) { list: inbox(key: $key, first: 200, after: $after) {
-            nodes { kind case event } pageInfo { hasNextPage endCursor } } }";
-        let inbox = self.client.all_pages(query, json!({ "key": self.account }));
-        let (notices, funds, member) =
-            tokio::try_join!(inbox, self.client.account(self.account), self.client.member(self.account))?;
-
-        // The inbox says which cases are over for this key, so only the others are fetched.
-        let (mut is_party, mut earned, mut slashed) =
-            (BTreeMap::<CaseId, bool>::new(), Vec::new(), Vec::new());
-        for notice in &notices {
-            let (case, movement) = (notice["case"].as_u64().unwrap_or(0), &notice["event"]["moved"]);
-            let amount = movement["amount"].as_str().and_then(|units| units.parse::<Amount>().ok());
-            match movement["reason"].as_str().or(notice["kind"].as_str()).unwrap_or_default() {
-                "fee" | "reward" => earned.extend(amount),
-                "slash" => slashed.extend(amount),
-                role @ ("bond" | "ACCUSED" | "SEATED") => _ = is_party.insert(case, role != "SEATED"),
-                "VERDICT" if is_party.get(&case) == Some(&true) => {}
-                "VERDICT" | "CLOSED" => _ = is_party.remove(&case),
-                _ => {}
-            }
-        }
-        let files: Vec<_> = stream::iter(is_party.into_keys())
-            .map(|case| self.client.case(case))
-            .buffered(8)
-            .try_collect()
-            .await?;
+        let (client, key) = (&self.client, self.account);
+        let (files, funds, member) =
+            tokio::try_join!(client.open_cases(key), client.account(key), client.member(key))?;
         let mut cases: Vec<_> = files.iter().filter_map(|file| self.part_in(file)).collect();
         cases.sort_by_key(|case| (case.awaits.is_none(), case.deadline));
 
-        let [earned, slashed] =
-            [earned, slashed].map(|amounts| Amount::checked_sum(amounts).unwrap_or_default());
         Ok(Overview {
             account: self.account,
             member: member.map(|member| member.status),
             balance: funds.balance,
             stake: funds.stake,
-            earned,
-            slashed,
+            earned: funds.earned,
+            slashed: funds.slashed,
             cases,
         })
     }
