@@ -8,7 +8,7 @@ PROFILE ?= release
 PACKAGES ?= deb cargo
 MESSAGE_DB := $(CURDIR)/.tools/message-db/node_modules/@eventide/message-db/database
 
-.PHONY: demo dev test chaos test-containers lint advisories deb packages conformance bench fuzz schema
+.PHONY: demo dev test chaos test-containers lint advisories deb packages conformance bench fuzz schema fixture
 
 demo dev:
 	@.ci/install demo $(if $(findstring monero,$(ARGS)),monero)
@@ -80,3 +80,7 @@ fuzz:
 
 schema:
 	cargo run --locked --quiet --bin assize -- schema > graphql/schema.graphql
+
+fixture:
+	@.ci/install demo
+	cargo test --locked --workspace --test write-fixture
