@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use assize_court::command::Action;
 use assize_protocol::Amount;
+use assize_tests::history::{ENTRIES_A_CASE, History};
 use assize_tests::load::{hundredths, median, resident_mib};
 use assize_tests::{Scene, docket};
 use serde_json::{Map, Value, json};
@@ -18,7 +19,8 @@ const SAMPLES: u64 = 101;
 /// Each is asked at places spread over the whole log, so that no cache flatters it.
 fn queries(scene: &Scene, entries: u64, sample: u64) -> Vec<(&'static str, String)> {
     let entry = (entries - 5_000) * (sample * 37 % SAMPLES) / SAMPLES + 2_000;
-    let (case, member) = (entry / 17, scene.members[sample as usize % scene.members.len()].public());
+    let (case, member) =
+        (entry / ENTRIES_A_CASE, scene.members[sample as usize % scene.members.len()].public());
     vec![
         (
             "cases",
@@ -66,7 +68,7 @@ async fn main() -> Result<()> {
     for entries in SIZES {
         eprintln!("writing {entries} entries");
         let mut scene = Scene::start(env!("CARGO_BIN_EXE_assize-under-test"), 22, docket::unhurried).await?;
-        scene.grow_log(entries).await?;
+        scene.grow(History { revocations: entries.div_ceil(ENTRIES_A_CASE), ..History::default() }).await?;
         scene
             .network
             .client

@@ -5,10 +5,11 @@ use assize_client::random;
 use assize_court::Due;
 use assize_court::ballot::SealedShare;
 use assize_court::case::Category;
-use assize_court::command::{Action, Admission, Ballot, Fact, Filing, Opening, Tick};
+use assize_court::command::{Action, Admission, Ballot, Decision, Fact, Filing, Opening, Tick};
 use assize_court::tables::{CASES, GLOBALS, ROUNDS, TICKS};
 use assize_court::tally::Choice;
 use assize_court::verified::Verified;
+use assize_devnet::Person;
 use assize_protocol::CaseId;
 use assize_store::{Batch, Store};
 use assize_wire::{Bytes, Hash, Keypair, PublicKey};
@@ -16,8 +17,20 @@ use assize_wire::{Bytes, Hash, Keypair, PublicKey};
 use crate::Scene;
 
 /// An admission, two advances, and seven ballots with their openings.
-const ENTRIES_A_CASE: u64 = 17;
+pub const ENTRIES_A_CASE: u64 = 17;
 const WAVE: u64 = 1_000;
+/// What a replica has beside its copy of the log.
+const REGISTRY_TABLES: [&str; 5] =
+    ["registrations", "declarations", "snapshots", "snapshot_entries", "capabilities"];
+
+/// What to add to a network, in this order.
+#[derive(Default, Clone, Copy)]
+pub struct History {
+    pub revocations: u64,
+    pub more_members: usize,
+    /// Left in review.
+    pub open_cases: u64,
+}
 
 struct Scribe<'a> {
     scene: &'a Scene,
@@ -57,8 +70,21 @@ impl Scribe<'_> {
         self.apply(advances).await
     }
 
-    /// Files `count` cases, each against an agent of its own, and takes them to a revocation.
-    async fn hear(&mut self, count: u64) -> Result<()> {
+    /// Admits members from number `first` on. The treasury grants their stakes, since deposits would take hours.
+    async fn admit(&mut self, first: usize, members: &[Person]) -> Result<()> {
+        let (network, buyer) = (&self.scene.network, &self.scene.buyer.key);
+        let amount = network.client.genesis().parameters.minimum_stake;
+        let total = amount.checked_mul(members.len() as u64).context("overflow")?;
+        let mut decisions = network.admissions(first, members);
+        decisions.extend(members.iter().map(|member| Decision::Spend { to: member.public(), amount }));
+        let mut commands = vec![(buyer.clone(), Action::FundTreasury { amount: total })];
+        commands.extend(decisions.into_iter().map(|decision| (buyer.clone(), network.approved(decision))));
+        commands.extend(members.iter().map(|member| (member.key.clone(), Action::Stake { amount })));
+        self.apply(commands).await
+    }
+
+    /// Files `count` cases, each against an agent of its own, and seats their juries.
+    async fn seat(&mut self, count: u64) -> Result<Vec<CaseId>> {
         let (scene, globals) = (self.scene, self.batch.read(|view| GLOBALS.load(view, ())).await?);
         let (client, court) = (&scene.network.client, scene.network.cast.court(0).key);
         let (parameters, cases) =
@@ -92,9 +118,13 @@ impl Scribe<'_> {
         })
         .await?;
         self.advance(&cases).await?;
+        Ok(cases)
+    }
 
-        let (mut ballots, mut openings) = (Vec::new(), Vec::new());
-        for case in cases {
+    /// Takes `count` new cases to a revocation.
+    async fn hear(&mut self, count: u64) -> Result<()> {
+        let (scene, mut ballots, mut openings) = (self.scene, Vec::new(), Vec::new());
+        for case in self.seat(count).await? {
             for seat in self.batch.read(|view| ROUNDS.load(view, (case, 0))).await?.seats {
                 let key = scene.key_of(&seat.key);
                 let (id, juror, choice) = (scene.seat_id(case, &key), seat.key, Choice::Harm);
@@ -117,25 +147,40 @@ impl Scribe<'_> {
 }
 
 impl Scene {
-    /// Grows the log to at least `entries`, and leaves the court and the replicas running on copies of it.
-    pub async fn grow_log(&mut self, entries: u64) -> Result<()> {
-        let (genesis, cases) = (self.network.client.genesis().clone(), entries.div_ceil(ENTRIES_A_CASE));
-        self.network
-            .deposit(
-                self.buyer.public(),
-                genesis.parameters.report_bond.checked_mul(cases).context("overflow")?,
-            )
-            .await?;
+    /// Leaves the court and the replicas running on copies of the longer log.
+    pub async fn grow(&mut self, history: History) -> Result<()> {
+        let History { revocations, more_members, open_cases } = history;
+        let genesis = self.network.client.genesis().clone();
+        let bonds = genesis.parameters.report_bond.checked_mul(revocations + open_cases);
+        let stakes = genesis.parameters.minimum_stake.checked_mul(more_members as u64);
+        let funds = bonds.zip(stakes).and_then(|(bonds, stakes)| bonds.checked_add(stakes));
+        self.network.deposit(self.buyer.public(), funds.context("overflow")?).await?;
         self.network
             .replicas
             .iter_mut()
             .chain([&mut self.network.court])
             .try_for_each(|process| process.kill())?;
 
-        let mut appender = Store::open(&self.network.postgres.url("court"), &genesis).await?.appender();
-        for written in (0..cases).step_by(WAVE as usize) {
+        let mut appender =
+            Store::open(&self.network.postgres.url("court"), &genesis).await?.appender().without_shares();
+        let waves = |total: u64| (0..total).step_by(WAVE as usize).map(move |done| WAVE.min(total - done));
+        for count in waves(revocations) {
             let mut scribe = Scribe { scene: self, batch: appender.begin().await? };
-            scribe.hear(WAVE.min(cases - written)).await?;
+            scribe.hear(count).await?;
+            scribe.batch.commit().await?;
+        }
+        for count in waves(more_members as u64) {
+            let numbers = self.members.len()..self.members.len() + count as usize;
+            let members: Vec<_> =
+                numbers.clone().map(|number| self.network.cast.person("member", number)).collect();
+            let mut scribe = Scribe { scene: self, batch: appender.begin().await? };
+            scribe.admit(numbers.start, &members).await?;
+            scribe.batch.commit().await?;
+            self.members.extend(members);
+        }
+        for count in waves(open_cases) {
+            let mut scribe = Scribe { scene: self, batch: appender.begin().await? };
+            scribe.seat(count).await?;
             scribe.batch.commit().await?;
         }
         drop(appender);
@@ -148,13 +193,22 @@ impl Scene {
                 "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = 'court'",
             )
             .await?;
-        // Three are a quorum, and copying is far quicker than their following it all.
-        for number in 0..3 {
+        // Copying is far quicker than their following it all.
+        let folder = postgres.query("postgres", "SHOW data_directory").await?;
+        let copy_registry = async |number: usize, direction: &str| {
+            let copies =
+                REGISTRY_TABLES.map(|table| format!("COPY {table} {direction} '{folder}/{table}.copy';"));
+            postgres.query(&format!("replica_{number}"), &copies.concat()).await
+        };
+        for number in 0..5 {
+            copy_registry(number, "TO").await?;
             postgres.query("postgres", &format!("DROP DATABASE replica_{number} WITH (FORCE)")).await?;
             postgres.query("postgres", &format!("CREATE DATABASE replica_{number} TEMPLATE court")).await?;
+            copy_registry(number, "FROM").await?;
         }
         postgres.query("postgres", "CHECKPOINT").await?;
-        self.network.replicas[..3]
+        self.network
+            .replicas
             .iter_mut()
             .chain([&mut self.network.court])
             .try_for_each(|process| process.restart())

@@ -1,7 +1,7 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod docket;
-mod history;
+pub mod history;
 pub mod load;
 pub mod message_db;
 pub mod rig;
@@ -11,10 +11,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use assize_client::CaseFile;
 use assize_court::case::{Category, Phase};
+use assize_court::evidence::Refund;
 use assize_court::tally::Choice;
 use assize_devnet::{Network, NetworkOptions, Person};
-use assize_protocol::CaseId;
+use assize_protocol::payment::Address;
 use assize_protocol::purchase::Purchase;
+use assize_protocol::{Amount, CaseId};
+use assize_rails::{EvmWallet, Order, Wallet};
 use assize_wire::{Keypair, PublicKey};
 use futures::future::try_join_all;
 use rayon::prelude::*;
@@ -59,14 +62,41 @@ impl Scene {
         self.network.reach(case, 0, Phase::Review).await
     }
 
-    /// The key of a member or an arbiter.
-    pub fn key_of(&self, seat: &PublicKey) -> Keypair {
+    /// The member or the arbiter who has a seat.
+    pub fn holder_of(&self, seat: &PublicKey) -> Person {
         let holds = |person: &Person| person.public() == *seat;
         let member = self.members.iter().find(|member| holds(member)).cloned();
         member
             .or_else(|| self.network.cast.arbiters().into_iter().find(holds))
             .expect("only members and arbiters sit")
-            .key
+    }
+
+    pub fn key_of(&self, seat: &PublicKey) -> Keypair {
+        self.holder_of(seat).key
+    }
+
+    /// The address from which the buyer pays.
+    pub async fn payer(&self) -> Result<Address> {
+        Ok(Wallet::Evm(self.network.funded_wallet(&self.buyer.seed.funding_wallet(), Amount::ZERO).await?)
+            .address())
+    }
+
+    pub async fn agent_wallet(&self) -> Result<EvmWallet> {
+        self.network.funded_wallet(&self.network.cast.agent(0).service_wallet(), Amount::ZERO).await
+    }
+
+    /// The first agent sends `amount` back to the address that paid.
+    pub async fn refund(&self, purchase: &Purchase, amount: Amount) -> Result<Refund> {
+        let (wallet, recipient) = (Wallet::Evm(self.agent_wallet().await?), self.payer().await?);
+        let order = Order {
+            rail: self.network.rail(),
+            recipient,
+            amount,
+            purchase: purchase.offer.purchase_digest(),
+        };
+        let paid = wallet.pay(&order).await?;
+        self.network.anvil.finalize().await?;
+        Ok(Refund::Paid { reference: paid.commitment.reference, proof: Some(paid.proof) })
     }
 
     /// The keys of the current round's seats.
