@@ -104,6 +104,8 @@ impl Bench {
         let own = network
             .funded_wallet(&member.seed.funding_wallet(), assize_protocol::Amount::new(1 << 30))
             .await?;
+        // `account deposit` does not wait for the credit.
+        network.deposit(member.public(), assize_protocol::Amount::new(1 << 30)).await?;
         let withdrawal = format!("1 --to {}", own.address());
         for (name, arguments) in [
             ("deposit", "10"),
