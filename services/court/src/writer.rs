@@ -8,7 +8,7 @@ use assize_court::event::Event;
 use assize_court::log::Receipt;
 use assize_court::verified::Verified;
 use assize_protocol::overlay::Checkpoint;
-use assize_store::{Appender, Committed, StoreError};
+use assize_store::{Appender, Committed, StoreError, unless_silent};
 use assize_wire::Signed;
 use tokio::sync::{mpsc, oneshot};
 
@@ -58,7 +58,7 @@ pub(crate) async fn run(court: Arc<Court>, mut queue: mpsc::Receiver<Job>) {
                 () = court.must_recover.notified() => break,
                 _ = queue.recv_many(&mut jobs, BATCH) => {}
             }
-            match write(&court, &mut appender, std::mem::take(&mut jobs), least_size).await {
+            match unless_silent(write(&court, &mut appender, std::mem::take(&mut jobs), least_size)).await {
                 Ok(size) => least_size = size,
                 Err(error) => {
                     tracing::error!(%error, "a batch failed");

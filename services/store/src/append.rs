@@ -22,7 +22,8 @@ use crate::{CHANNEL, Loaded, Result, Store, StoreError, signed};
 /// Past this, the cache starts again empty.
 const CACHE_BYTES: usize = 256 << 20;
 
-/// A writer with its cache of the state. Drive it from a task that nothing cancels.
+/// A writer with its cache of the state. A batch that is cancelled is rolled back, unless its commit
+/// was on its way.
 pub struct Appender {
     store: Store,
     cache: Loaded,

@@ -37,6 +37,8 @@ pub enum StoreError {
     OutOfRange,
     #[error("the database failed: {0}")]
     Database(#[from] sqlx::Error),
+    #[error("the database gave no answer for {} s", PATIENCE.as_secs())]
+    Silent,
     #[error("the database could not be migrated: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
     #[error("the database holds network {0}, not the one in this genesis")]
@@ -57,6 +59,18 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 /// The channel on which a commit wakes other nodes. It is a hint: notices can be lost.
 const CHANNEL: &str = "assize";
+
+/// Longer than a frozen node can hold the head.
+const PATIENCE: Duration = Duration::from_secs(35);
+
+/// The driver has neither a timeout nor a keepalive, so a query to a server that vanished would wait for ever.
+pub async fn unless_silent<T, E: From<StoreError>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    tokio::time::timeout(PATIENCE, work).await.map_err(|_| StoreError::Silent)?
+}
+
+async fn answer<T>(query: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
+    unless_silent(async { Ok(query.await?) }).await
+}
 
 /// PostgreSQL's integers are signed. Nothing stored comes near the cap, so it only serves requests.
 fn signed(number: u64) -> i64 {

@@ -4,7 +4,7 @@ use assize_court::state::{Halt, Key, KeyRange, Scan, View, Writes};
 use foldhash::HashMap;
 use sqlx::PgConnection;
 
-use crate::{Result, Store, StoreError, signed};
+use crate::{Result, Store, StoreError, answer, signed};
 
 /// What a map entry costs beside its key and value.
 const ENTRY_OVERHEAD: usize = 96;
@@ -50,7 +50,7 @@ impl Loaded {
 
     pub(crate) async fn load_keys(&mut self, connection: &mut PgConnection, keys: Vec<Key>) -> Result<()> {
         let query = sqlx::query_as("SELECT key, value FROM state WHERE key = ANY($1)").bind(&keys);
-        let rows: Vec<(Key, Vec<u8>)> = query.fetch_all(connection).await?;
+        let rows: Vec<(Key, Vec<u8>)> = answer(query.fetch_all(connection)).await?;
         keys.into_iter().for_each(|key| self.set(key, None));
         rows.into_iter().for_each(|(key, value)| self.set(key, Some(value)));
         Ok(())
@@ -66,12 +66,8 @@ impl Loaded {
                 } else {
                     "SELECT key, value FROM state WHERE key >= $1 AND key < $2 ORDER BY key LIMIT $3"
                 });
-                let rows = query
-                    .bind(&range.start)
-                    .bind(&range.end)
-                    .bind(signed(range.limit as u64))
-                    .fetch_all(connection)
-                    .await?;
+                let query = query.bind(&range.start).bind(&range.end).bind(signed(range.limit as u64));
+                let rows = answer(query.fetch_all(connection)).await?;
                 // One range for each table is enough, and keeps a moving range from piling up.
                 self.ranges.retain(|other, _| other.start[0] != range.start[0]);
                 self.ranges.insert(range, rows);

@@ -11,7 +11,7 @@ use assize_wire::merkle::{Frontier, Node, Plan};
 use assize_wire::{Bytes, Cosigned, Hash, Wire};
 use sqlx::PgConnection;
 
-use crate::{Result, Store, StoreError, signed};
+use crate::{Result, Store, StoreError, answer, signed};
 
 const PAGE_ENTRIES: u64 = 1_000;
 /// A page ends with the entry that passes this.
@@ -34,8 +34,8 @@ pub(crate) async fn entries_in(connection: &mut PgConnection, indexes: Range<u64
          ) page WHERE before < $3 ORDER BY index",
     );
     let end = indexes.end.min(indexes.start.saturating_add(PAGE_ENTRIES));
-    let entries =
-        page.bind(signed(indexes.start)).bind(signed(end)).bind(PAGE_BYTES).fetch_all(connection).await?;
+    let page = page.bind(signed(indexes.start)).bind(signed(end)).bind(PAGE_BYTES);
+    let entries = answer(page.fetch_all(connection)).await?;
     Ok(entries.into_iter().map(Bytes).collect())
 }
 
@@ -65,7 +65,7 @@ impl Store {
             sqlx::query_as("SELECT frontier, head.overlay, size, cosigned.overlay FROM head, cosigned");
         type Blob = Option<Vec<u8>>;
         let (frontier, overlay, cosigned_size, cosigned): (Vec<u8>, Blob, i64, Blob) =
-            query.fetch_one(&self.pool).await?;
+            answer(query.fetch_one(&self.pool)).await?;
         let frontier = Frontier::decode(&frontier)?;
         Ok(Head {
             checkpoint: Checkpoint { network: self.network, size: frontier.size(), root: frontier.root() },
@@ -108,7 +108,7 @@ impl Store {
         let plan = plan.ok_or(StoreError::OutOfRange)?;
         let indexes: Vec<_> = plan.nodes().map(|node| signed(node.last)).collect();
         let query = sqlx::query_as("SELECT index, hashes FROM entries WHERE index = ANY($1)").bind(indexes);
-        let rows: HashMap<i64, Vec<u8>> = query.fetch_all(&self.pool).await?.into_iter().collect();
+        let rows: HashMap<i64, Vec<u8>> = answer(query.fetch_all(&self.pool)).await?.into_iter().collect();
         resolve_from(&plan, &rows)
     }
 

@@ -16,7 +16,7 @@ use sqlx::{Connection, PgConnection};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
-use crate::start_rig;
+use crate::{PROGRAM, start_rig};
 
 /// The layout takes long to start, so one test runs the scenarios in turn.
 #[tokio::test(flavor = "multi_thread")]
@@ -38,6 +38,24 @@ async fn court_nodes_share_one_database() -> Result<()> {
 
     rig.nodes[0].process.restart()?;
     of_two_nodes_that_would_set_a_tail_aside_only_one_does(&scene, &rig).await
+}
+
+/// To the node, a lock that is never released looks just like a server that has vanished.
+#[tokio::test]
+async fn a_writer_gives_up_on_a_silent_database_and_leaves_no_lock_behind() -> Result<()> {
+    let Scene { network, buyer, .. } = Scene::start(PROGRAM, 0, |_| ()).await?;
+    let mut holder = PgConnection::connect(&network.postgres.url(COURT_DATABASE)).await?;
+    sqlx::raw_sql("BEGIN; SELECT FROM head FOR UPDATE").execute(&mut holder).await?;
+    let gave_up = async || {
+        Ok(std::fs::read_to_string(network.court.log_path())?
+            .contains("the database gave no answer")
+            .then_some(()))
+    };
+    eventually("the writer to give up", gave_up).await?;
+    holder.close().await?;
+    // Well before PostgreSQL would end a transaction that was left open.
+    timeout(Duration::from_secs(20), network.client.act(&buyer.key, donation(), None)).await??;
+    Ok(())
 }
 
 /// Follows a node from entry 0 until it has `count` donations, and fails at any gap.
