@@ -39,7 +39,7 @@ lint:
 	@.ci/install demo python lint deploy
 	cargo fmt --all --check
 	cargo fmt --manifest-path tests/fuzz/Cargo.toml --check
-	cargo clippy --locked --workspace --all-targets --test conformance --features assize-tests/containers -- -D warnings
+	cargo clippy --locked --workspace --all-targets --test conformance --test write-fixture --features assize-tests/containers -- -D warnings
 	cargo deny --locked check licenses bans sources
 	ruff check --no-cache examples
 	ruff format --no-cache --check examples

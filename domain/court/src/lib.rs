@@ -12,6 +12,7 @@ pub mod genesis;
 pub mod log;
 pub mod memory;
 pub mod parameters;
+pub mod part;
 pub mod payout;
 pub mod reckoning;
 pub mod records;

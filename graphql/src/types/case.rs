@@ -1,15 +1,26 @@
 //! A case, its rounds and their seats.
 
 use assize_court::case::{self, Vote};
-use assize_court::parameters;
 use assize_court::state::{Halt, View};
 use assize_court::tables::{CASES, GLOBALS, PARAMETERS, ROUNDS};
 use assize_court::tally;
+use assize_court::{parameters, part};
 use assize_protocol::CaseId;
-use async_graphql::Object;
+use async_graphql::{Object, SimpleObject};
 
-use super::{Category, Choice, Ending, Forum, Parameters, Phase, Side, Verdict};
+use super::{Category, Choice, Ending, Forum, Parameters, Phase, Role, Side, Turn, Verdict};
 use crate::scalars::{Bytes, Hash, Long, PublicKey};
+
+/// A key's part in a case.
+#[derive(SimpleObject)]
+pub struct Part {
+    /// What it is there.
+    role: Role,
+    /// The step that it may take now, if there is one.
+    awaits: Option<Turn>,
+    /// The part, with the case's number, round, phase and deadline, as canonical bytes.
+    canonical: Bytes,
+}
 
 pub struct Case {
     case: case::Case,
@@ -97,6 +108,15 @@ impl Case {
     /// The first round, and the appeal if there is one.
     async fn rounds(&self) -> Vec<Round<'_>> {
         self.rounds.iter().map(Round).collect()
+    }
+    /// What a key has to do with the current round; null if it is neither a party nor seated.
+    async fn part(&self, key: PublicKey) -> Option<Part> {
+        let part = part::Part::of(&key.0, &self.case, self.rounds.last()?, self.deadline)?;
+        Some(Part {
+            role: part.role.into(),
+            awaits: part.awaits.map(Into::into),
+            canonical: Bytes::of(&part),
+        })
     }
     /// The case's own record as canonical bytes.
     async fn canonical(&self) -> Bytes {

@@ -42,6 +42,20 @@ mirror! {
         Reporter: "The buyer who filed it.",
         Respondent: "The agent.",
     }
+    /// What a key is in a case.
+    Role = "assize_court::part::Role" {
+        Reporter: "The buyer who filed it.",
+        Respondent: "The agent.",
+        Juror: "It sits on the current round's jury.",
+        Arbiter: "It sits on the current round's bench.",
+    }
+    /// A step that a case waits for.
+    Turn = "assize_court::part::Turn" {
+        Reply: "The reply, or the answer to an appeal.",
+        Vote: "A ballot.",
+        Rule: "An arbiter's verdict.",
+        Appeal: "An appeal, if the party wants one.",
+    }
     /// A juror's vote.
     Choice = "assize_court::tally::Choice" {
         Harm: "The agent harmed the reporter.",

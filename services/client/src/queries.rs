@@ -8,6 +8,7 @@ use assize_court::evidence::Document;
 use assize_court::findings::Finding;
 use assize_court::log::{Consistency, Entry};
 use assize_court::parameters::Parameters;
+use assize_court::part::Part;
 use assize_court::payout::Claim;
 use assize_court::records::{AgentRecord, Member};
 use assize_protocol::overlay::EmergencyOverlay;
@@ -31,22 +32,6 @@ pub struct CaseFile {
 }
 
 impl CaseFile {
-    const SELECTION: &str = "canonical deadline parameters { canonical } rounds { canonical }";
-
-    fn pick(mut data: Value) -> Result<Self> {
-        let case: Option<Case> = pick_canonical(&mut data, "/canonical")?;
-        let file = Self {
-            case: case.ok_or(Refusal::UnknownCase)?,
-            rounds: each_canonical(pick(&mut data, "/rounds")?)?,
-            parameters: pick_canonical(&mut data, "/parameters/canonical")?,
-            deadline: pick(&mut data, "/deadline")?,
-        };
-        if file.rounds.len() != usize::from(file.case.round) + 1 {
-            return Err(ClientError::untrustworthy("the case does not match its rounds"));
-        }
-        Ok(file)
-    }
-
     pub fn current_round(&self) -> &Round {
         &self.rounds[usize::from(self.case.round)]
     }
@@ -113,20 +98,32 @@ impl Client {
     }
 
     pub async fn case(&self, id: CaseId) -> Result<CaseFile> {
-        let query = format!("query($id: Long!) {{ case(id: $id) {{ {} }} }}", CaseFile::SELECTION);
-        let file = CaseFile::pick(self.graphql().get(&query, json!({ "id": id }), "/case").await?)?;
-        if file.case.id == id { Ok(file) } else { Err(ClientError::untrustworthy("it is another case")) }
+        let query = "query($id: Long!) { case(id: $id) { canonical deadline parameters { canonical } rounds { canonical } } }";
+        let mut data = self.graphql().request(query, json!({ "id": id }), None).await?;
+        let case: Option<Case> = pick_canonical(&mut data, "/case/canonical")?;
+        let file = CaseFile {
+            case: case.ok_or(Refusal::UnknownCase)?,
+            rounds: each_canonical(pick(&mut data, "/case/rounds")?)?,
+            parameters: pick_canonical(&mut data, "/case/parameters/canonical")?,
+            deadline: pick(&mut data, "/case/deadline")?,
+        };
+        let is_whole = file.case.id == id && file.rounds.len() == usize::from(file.case.round) + 1;
+        if is_whole {
+            Ok(file)
+        } else {
+            Err(ClientError::untrustworthy("the case does not match its rounds"))
+        }
     }
 
-    /// The cases that are not over for `key`, as a party or in a seat.
-    pub async fn open_cases(&self, key: PublicKey) -> Result<Vec<CaseFile>> {
-        let query = format!(
-            "query($key: PublicKey!, $after: String) {{ account(key: $key) {{ openCases(first: 200, after: $after) {{
-                nodes {{ {} }} pageInfo {{ hasNextPage endCursor }} }} }} }}",
-            CaseFile::SELECTION
-        );
-        let nodes = self.all_pages_at("/account/openCases", &query, json!({ "key": key })).await?;
-        nodes.into_iter().map(CaseFile::pick).collect()
+    /// The part that `key` has in each case that is not over for it.
+    pub async fn open_cases(&self, key: PublicKey) -> Result<Vec<Part>> {
+        let query = "query($key: PublicKey!, $after: String) { account(key: $key) {
+            openCases(first: 200, after: $after) { nodes { part(key: $key) { canonical } } pageInfo { hasNextPage endCursor } } } }";
+        let nodes = self.all_pages_at("/account/openCases", query, json!({ "key": key })).await?;
+        // A seat has no part if its case moved on while the page was being read.
+        let parts =
+            nodes.into_iter().map(|mut node| pick_canonical::<Option<Part>>(&mut node, "/part/canonical"));
+        parts.filter_map(Result::transpose).collect()
     }
 
     pub async fn member(&self, key: PublicKey) -> Result<Option<Member>> {

@@ -127,8 +127,7 @@ impl Bench {
         let (buyer, veteran) = (&self.scene.buyer, &self.scene.members[0]);
         let (case, agent) = (case.to_string(), self.scene.agent().public().to_string());
         for sample in 0..SAMPLES {
-            self.run(veteran, "account show", "").await?;
-            self.run(buyer, "account show --json", "").await?;
+            self.run(buyer, "account show", "").await?;
             for (name, arguments) in [
                 ("case read", &*case),
                 ("docket", ""),

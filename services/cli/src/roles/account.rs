@@ -111,11 +111,11 @@ async fn show(args: &DeskArgs, json: bool) -> Result<ExitCode> {
         ))?;
     }
     for case in overview.cases {
-        let step = case.awaits.map_or_else(String::new, |step| format!(" You can {step}."));
+        let step = case.awaits.map_or_else(String::new, |step| format!(" You can {}.", name_of(step)));
         print_line(format_args!(
             "Case {}, as {}: {}, due {}.{step}",
             case.case,
-            case.role,
+            name_of(case.role),
             name_of(case.phase),
             relative(case.deadline)
         ))?;

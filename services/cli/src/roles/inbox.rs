@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use assize_client::Client;
 use assize_wire::PublicKey;
 use futures::TryStreamExt;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{keep_watching, program};
@@ -65,13 +66,19 @@ pub async fn run(Command::Watch(args): Command) -> Result<ExitCode> {
         while let Some(overlay) = overlays.try_next().await? {
             let is_cosigned =
                 |notice: &Value| notice["entry"].as_u64() < Some(overlay.body().checkpoint.size);
-            for notice in notices(&client, &state).await?.into_iter().take_while(is_cosigned) {
-                if let Some(exec) = &args.exec {
-                    program::call(exec, &notice, args.timeout).await?;
+            loop {
+                let page = next_page(&client, &state).await?;
+                for notice in page.nodes.iter().take_while(|notice| is_cosigned(notice)) {
+                    if let Some(exec) = &args.exec {
+                        program::call(exec, notice, args.timeout).await?;
+                    }
+                    print_line(notice)?;
+                    state["cursor"] = notice["cursor"].clone();
+                    files::update_json(&file, |_| Ok(state.clone()))?;
                 }
-                print_line(&notice)?;
-                state["cursor"] = notice["cursor"].clone();
-                files::update_json(&file, |_| Ok(state.clone()))?;
+                if !page.page_info.has_next_page || !page.nodes.last().is_some_and(is_cosigned) {
+                    break;
+                }
             }
         }
         Ok(())
@@ -79,9 +86,24 @@ pub async fn run(Command::Watch(args): Command) -> Result<ExitCode> {
     .await
 }
 
-async fn notices(client: &Client, state: &Value) -> Result<Vec<Value>> {
-    let query =
-        "query($key: PublicKey!, $after: String) { list: inbox(key: $key, first: 200, after: $after) {
-        nodes { cursor kind case deadline entry time event } pageInfo { hasNextPage endCursor } } }";
-    Ok(client.all_pages(query, json!({ "key": state["key"], "after": state["cursor"] })).await?)
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    nodes: Vec<Value>,
+    page_info: PageInfo,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+}
+
+async fn next_page(client: &Client, state: &Value) -> Result<Page> {
+    let query = "query($key: PublicKey!, $after: String) { inbox(key: $key, first: 200, after: $after) {
+        nodes { cursor kind case deadline entry time event } pageInfo { hasNextPage } } }";
+    Ok(client
+        .graphql()
+        .get(query, json!({ "key": state["key"], "after": state["cursor"] }), "/inbox")
+        .await?)
 }

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use assize_console::desk::{Desk, Intent, OpenCase};
+use assize_console::desk::{Desk, Intent};
+use assize_court::part::{Part, Turn};
 use assize_court::tally::Choice;
 use assize_wire::Text;
 use futures::StreamExt;
@@ -69,7 +70,7 @@ pub async fn run(Command::Run(args): Command) -> Result<ExitCode> {
         loop {
             failed.retain(|_, when: &mut Instant| when.elapsed() < retry_after);
             for seat in desk.overview().await?.cases {
-                if seat.awaits == Some("vote")
+                if seat.awaits == Some(Turn::Vote)
                     && !failed.contains_key(&(seat.case, seat.round))
                     && !serve(&args, &desk, &seat).await?
                 {
@@ -88,7 +89,7 @@ pub async fn run(Command::Run(args): Command) -> Result<ExitCode> {
 }
 
 /// Gives whether it voted.
-async fn serve(args: &Args, desk: &Desk, seat: &OpenCase) -> Result<bool> {
+async fn serve(args: &Args, desk: &Desk, seat: &Part) -> Result<bool> {
     let outcome = decide_and_vote(args, desk, seat).await;
     let mut line = json!({ "case": seat.case, "round": seat.round, "deadline": seat.deadline, "voted": outcome.is_ok() });
     if let Err(error) = &outcome {
@@ -104,7 +105,7 @@ async fn serve(args: &Args, desk: &Desk, seat: &OpenCase) -> Result<bool> {
     Ok(outcome.is_ok())
 }
 
-async fn decide_and_vote(args: &Args, desk: &Desk, seat: &OpenCase) -> Result<Value> {
+async fn decide_and_vote(args: &Args, desk: &Desk, seat: &Part) -> Result<Value> {
     let brief = desk.brief(&desk.client.case(seat.case).await?).await?;
     let printed = program::call(&args.decide, &json!(brief), args.timeout).await?;
     let Answer { choice, reasons } =

@@ -13,7 +13,7 @@ use assize_wire::{Keypair, PublicKey};
 
 pub use brief::{Brief, Content, Paper, Promise, Stakes};
 pub use intents::{Intent, Prepared, Writing};
-pub use overview::{OpenCase, Overview};
+pub use overview::Overview;
 pub use purchases::Daemon;
 
 pub struct Desk {

@@ -2,6 +2,7 @@
 
 use assize_client::CaseFile;
 use assize_court::case::Phase;
+use assize_court::part::{Part, Turn};
 use assize_court::tally::Verdict;
 use assize_wire::Hash;
 use maud::{Markup, html};
@@ -45,13 +46,16 @@ pub fn confirmation(prepared: &Prepared, id: Hash) -> Markup {
 /// Whatever this key can do in the case now.
 pub fn in_case(desk: &Desk, file: &CaseFile, brief: &Brief) -> Markup {
     let (case, round) = (&file.case, file.current_round());
-    let (side, awaits) = (case.side_of(&desk.account), desk.part_in(file).and_then(|part| part.awaits));
+    let (side, awaits) = (
+        case.side_of(&desk.account),
+        Part::of(&desk.account, case, file.current_round(), file.deadline).and_then(|part| part.awaits),
+    );
     let card = |title: &str, body: Markup| html! { section.card { h2 { (title) } (form(html! { input type="hidden" name="case" value=(case.id); (body) })) } };
     let offer = case.offer.filter(|offer| Some(offer.side.other()) == side);
     html! {
-        @if let Some(rubric) = brief.rubric.filter(|_| matches!(awaits, Some("vote" | "rule"))) { h2 { "The rubric" } pre.plain { (rubric) } }
+        @if let Some(rubric) = brief.rubric.filter(|_| matches!(awaits, Some(Turn::Vote | Turn::Rule))) { h2 { "The rubric" } pre.plain { (rubric) } }
         @match (awaits, &brief.stakes) {
-            (Some("vote"), Some(stakes)) => (card("Your ballot", html! {
+            (Some(Turn::Vote), Some(stakes)) => (card("Your ballot", html! {
                 fieldset {
                     legend { "Did the agent harm the reporter?" }
                     (option("choice", "harm", html! { strong { "Harm" } }))
@@ -65,7 +69,7 @@ pub fn in_case(desk: &Desk, file: &CaseFile, brief: &Brief) -> Markup {
                 (writing("Reasons (optional, sealed until the ballots open)", false, false))
                 (button("vote", "Cast my sealed ballot")) " " small { "You need not come back: the replicas open it." }
             })),
-            (Some("rule"), _) => (card("Your verdict", html! {
+            (Some(Turn::Rule), _) => (card("Your verdict", html! {
                 fieldset {
                     legend { "What should happen to the agent?" }
                     @for verdict in [Verdict::Dismissed, Verdict::Warning, Verdict::Delisting, Verdict::Revocation] {
@@ -74,7 +78,7 @@ pub fn in_case(desk: &Desk, file: &CaseFile, brief: &Brief) -> Markup {
                 }
                 (writing("Reasons", true, false)) (button("rule", "Sign my verdict"))
             })),
-            (Some("appeal"), _) => (card("Appeal", html! { (writing("Grounds", true, true)) (button("appeal", "Appeal")) })),
+            (Some(Turn::Appeal), _) => (card("Appeal", html! { (writing("Grounds", true, true)) (button("appeal", "Appeal")) })),
             _ => {}
         }
         @if side.is_some() && case.phase == Phase::Reply {

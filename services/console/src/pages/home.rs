@@ -10,6 +10,7 @@ use super::{Site, agent_link, evidence, when};
 use crate::desk::{Desk, Promise};
 use crate::words::name_of;
 
+const CASES_SHOWN: usize = 200;
 const PURCHASES_A_PAGE: usize = 10;
 
 pub async fn desk(desk: &Desk) -> Result<Markup> {
@@ -23,13 +24,16 @@ pub async fn desk(desk: &Desk) -> Result<Markup> {
         @if overview.cases.is_empty() { p { "Nothing is waiting for you." } } @else {
             table.list {
                 tr { th { "Case" } th { "As" } th { "Phase" } th { "Deadline" } }
-                @for case in &overview.cases {
+                @for case in overview.cases.iter().take(CASES_SHOWN) {
                     tr {
-                        td { a href={ "case/" (case.case) } { "Case " (case.case) @if let Some(step) = case.awaits { ": " strong { (step) } } } }
-                        td { (case.role) } td { (name_of(case.phase)) } td { (when(case.deadline)) }
+                        td { a href={ "case/" (case.case) } { "Case " (case.case) @if let Some(step) = case.awaits { ": " strong { (name_of(step)) } } } }
+                        td { (name_of(case.role)) } td { (name_of(case.phase)) } td { (when(case.deadline)) }
                     }
                 }
             }
+        }
+        @if overview.cases.len() > CASES_SHOWN {
+            p { (overview.cases.len() - CASES_SHOWN) " less urgent cases are not shown. " code { "assize account show" } " lists them all." }
         }
         h2 { "My money" }
         dl {
