@@ -30,6 +30,10 @@ struct RegistryCursor {
     changes: Long,
 }
 
+async fn held_in(context: &Context<'_>, account: Ledger) -> Result<Amount> {
+    Ok(Amount(court(context).store().read(|view| BALANCES.get(view, account)).await?.unwrap_or_default()))
+}
+
 pub struct Query;
 
 /// Everything that can be read.
@@ -129,13 +133,7 @@ impl Query {
 
     /// What the treasury holds.
     async fn treasury(&self, context: &Context<'_>) -> Result<Amount> {
-        Ok(Amount(
-            court(context)
-                .store()
-                .read(|view| BALANCES.get(view, Ledger::Treasury))
-                .await?
-                .unwrap_or_default(),
-        ))
+        held_in(context, Ledger::Treasury).await
     }
 
     /// Every account that holds anything.
@@ -155,6 +153,11 @@ impl Query {
             &after,
             rows.iter().map(|(account, amount)| (Bytes::of(account).0, LedgerRow::new(account, *amount))),
         ))
+    }
+
+    /// All that was ever withdrawn to an address, whether or not a signed root covers it yet.
+    async fn withdrawn(&self, context: &Context<'_>, payee: EvmAddress) -> Result<Amount> {
+        held_in(context, Ledger::Payout(payee.0)).await
     }
 
     /// What the vault needs to pay an address; null until the replicas have signed a root that includes it.

@@ -154,6 +154,12 @@ impl Client {
             .collect()
     }
 
+    /// All that was ever withdrawn to `payee`.
+    pub async fn withdrawn(&self, payee: EvmAddress) -> Result<Amount> {
+        let query = "query($payee: EvmAddress!) { withdrawn(payee: $payee) }";
+        self.graphql().get(query, json!({ "payee": payee }), "/withdrawn").await
+    }
+
     /// What the vault needs to pay `payee`, once the replicas have signed a root that includes it.
     pub async fn claim(&self, payee: EvmAddress) -> Result<Option<Claim>> {
         let query = "query($payee: EvmAddress!) { claim(payee: $payee) { canonical } }";

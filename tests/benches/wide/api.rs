@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::{Bench, SAMPLES};
 
 const ONE: Amount = Amount::new(1);
-const PAYEE: EvmAddress = EvmAddress([7; 20]);
+pub const PAYEE: EvmAddress = EvmAddress([7; 20]);
 
 impl Bench {
     /// Times one request to the court, up to its verified receipt.
@@ -104,6 +104,7 @@ impl Bench {
             ("treasury", "treasury".into()),
             ("ledger", "ledger { nodes { account amount } }".into()),
             ("claim", format!("claim(payee: \"{PAYEE}\") {{ canonical }}")),
+            ("withdrawn", format!("withdrawn(payee: \"{PAYEE}\")")),
             ("inbox", format!("inbox(key: \"{juror}\") {{ nodes {{ kind case }} }}")),
             ("standings", "standings { nodes { agent standing } }".into()),
             ("entries", format!("entries(after: \"{}\") {{ nodes {{ events }} }}", index / 2)),

@@ -107,6 +107,7 @@ async fn measure((history, exhibit_bytes): (History, usize)) -> Result<BTreeMap<
     bench.api(before_arbiters[0]).await?;
     bench.people(before_arbiters[1]).await?;
     bench.abandonments().await?;
+    bench.rebuild().await?;
     Ok(bench.figures.into_inner())
 }
 

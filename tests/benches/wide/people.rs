@@ -12,6 +12,7 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
+use crate::api::PAYEE;
 use crate::{Bench, PROGRAM, SAMPLES};
 
 impl Bench {
@@ -94,9 +95,30 @@ impl Bench {
         let terms = network.client.case(case).await?.case.offer.context("no offer")?.terms;
         self.run(buyer, "case accept", &format!("{case} {terms} --yes")).await?;
         self.accounts_by_command().await?;
+        self.governing().await?;
+        self.run(&operator, "agent revoke", "--agent 1 --yes").await?;
 
         self.run(buyer, "log export", "log").await?;
         self.run(buyer, "audit", "log").await.map(drop)
+    }
+
+    async fn governing(&self) -> Result<()> {
+        let governors = self.scene.network.cast.governors();
+        self.write(
+            "draft.toml",
+            format!("[spend]\nto = \"{}\"\namount = \"0.000001\"", self.scene.buyer.public()),
+        )?;
+        self.run(&governors[0], "govern propose", "draft.toml --out grant.json").await?;
+        self.run(&governors[0], "govern show", "grant.json").await?;
+        for governor in &governors[..2] {
+            self.run(governor, "govern sign", "grant.json --yes").await?;
+        }
+        self.run(&governors[0], "govern submit", "grant.json").await.map(drop)
+    }
+
+    pub async fn rebuild(&mut self) -> Result<()> {
+        self.scene.network.replicas[0].kill()?;
+        self.run(&self.scene.buyer, "replica rebuild", "--config replica-0.toml").await.map(drop)
     }
 
     async fn accounts_by_command(&self) -> Result<()> {
@@ -120,7 +142,7 @@ impl Bench {
         ] {
             self.run(&member, &format!("account {name}"), &format!("{arguments} --yes")).await?;
         }
-        Ok(())
+        self.run(&member, "account claim", &format!("{PAYEE} --yes")).await.map(drop)
     }
 
     async fn readings(&self, case: CaseId) -> Result<()> {
@@ -136,6 +158,7 @@ impl Bench {
                 ("docket --health", ""),
                 ("registry search", "translate"),
                 ("registry audit", ""),
+                ("wallet show", ""),
                 ("doctor --config", "court.toml"),
             ] {
                 self.run(buyer, name, arguments).await?;

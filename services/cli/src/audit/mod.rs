@@ -28,6 +28,9 @@ use crate::terminal::{escape, print_line, print_report};
 use chains::{ChainArgs, ChainCheck};
 use log_file::LogReader;
 
+/// Each is about a megabyte in the file.
+const PAGES_AHEAD: usize = 32;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A file from `assize log export`, or a court's URL
@@ -100,18 +103,26 @@ async fn audit_file(args: &Args) -> Result<()> {
     let file = File::open(&args.source).with_context(|| format!("cannot read {}", args.source))?;
     let (mut log, cosigned) = LogReader::open(BufReader::with_capacity(1 << 20, file))?;
     let mut auditor = Auditor::new(args.pinned.network, &log.entry()?).map_err(fault)?;
-    let (progress, mut checked) = (ProgressBar::new(cosigned.body().checkpoint.size), Vec::new());
-    loop {
-        // The next page's signatures are checked while this one runs, and its faults come second.
-        let (replayed, next) =
-            rayon::join(|| replay(&mut auditor, &std::mem::take(&mut checked)), || log.page().map(check_all));
-        replayed.map_err(fault)?;
-        progress.set_position(auditor.size());
-        checked = next?;
-        if checked.is_empty() {
-            break;
-        }
-    }
+    let progress = ProgressBar::new(cosigned.body().checkpoint.size);
+    std::thread::scope(|scope| {
+        // Signatures are checked far ahead, so that both kinds of work go on through a stretch of the log
+        // that is mostly one of them. Faults still come in the log's order.
+        let (sender, pages) = std::sync::mpsc::sync_channel(PAGES_AHEAD);
+        scope.spawn(move || {
+            loop {
+                let page = log.page().map(check_all);
+                let is_last = page.as_ref().map_or(true, Vec::is_empty);
+                if sender.send(page).is_err() || is_last {
+                    break;
+                }
+            }
+        });
+        pages.into_iter().try_for_each(|page| {
+            replay(&mut auditor, &page?).map_err(fault)?;
+            progress.set_position(auditor.size());
+            anyhow::Ok(())
+        })
+    })?;
     progress.finish_and_clear();
     let summary = conclude(&mut auditor, &cosigned, &mut ChainCheck::new(&args.chains)).await?;
     Ok(print_report(&summary, args.json)?)

@@ -8,7 +8,6 @@ use assize_court::case::{APPEAL_ROUND, Category};
 use assize_court::command::{Action, Command, Filing, Ruling};
 use assize_court::evidence::{Document, Exhibit, Report, Statement};
 use assize_court::findings::{Finding, Status};
-use assize_court::records::Account;
 use assize_court::tally::{APPEAL_PANEL, Choice, FIRST_PANEL, Verdict};
 use assize_protocol::payment::EvmAddress;
 use assize_protocol::purchase::Purchase;
@@ -262,7 +261,7 @@ impl Desk {
             }
             Intent::Claim(to) => {
                 let (claimed, owed) =
-                    (self.vault()?.0.claimed(to.0.into()).await?, self.withdrawn_to(to).await?);
+                    (self.vault()?.0.claimed(to.0.into()).await?, client.withdrawn(to).await?);
                 let unclaimed = owed.checked_sub(claimed.try_into()?).filter(|rest| *rest > Amount::ZERO);
                 let unclaimed =
                     unclaimed.with_context(|| format!("{to} has no claim: the vault owes it nothing"))?;
@@ -334,16 +333,9 @@ impl Desk {
         Ok(done)
     }
 
-    /// All that was ever withdrawn to an address.
-    async fn withdrawn_to(&self, payee: EvmAddress) -> Result<Amount> {
-        let row =
-            self.client.ledger().await?.into_iter().find(|(account, _)| *account == Account::Payout(payee));
-        Ok(row.map_or(Amount::ZERO, |(_, total)| total))
-    }
-
     /// The latest signed root may be older than the latest withdrawal, so this waits for one that covers it.
     async fn claim(&self, payee: EvmAddress) -> Result<String> {
-        let ((vault, wallet), total) = (self.vault()?, self.withdrawn_to(payee).await?);
+        let ((vault, wallet), total) = (self.vault()?, self.client.withdrawn(payee).await?);
         // One root may be out for signing already, and this total is then in the next.
         for _ in 0..self.client.genesis().charter.timing.tick_interval * 2 + 30 {
             if let Some(claim) = self.client.claim(payee).await?.filter(|claim| claim.total >= total) {
