@@ -66,14 +66,16 @@ async fn a_noisy_client_is_refused_while_jurors_vote_and_replicas_follow() -> Re
     let (file, http, refusals) = (scene.seated_case().await?, reqwest::Client::new(), Cell::new(0));
     let junk = scene.network.client.sign(&Keypair::from_secret(&random()), DONATION);
     let (query, variables) = mutation(&junk, None, "index");
-    let body = json!({ "query": query, "variables": variables });
+    // Padded, so that even a slow machine sends enough to pass the rate.
+    let body = " ".repeat(128 << 10) + &json!({ "query": query, "variables": variables }).to_string();
     let flood = async |_| -> Result<()> {
         loop {
-            let request = http.post(format!("{}/graphql", scene.network.court_url)).json(&body);
+            let request = http.post(format!("{}/graphql", scene.network.court_url)).body(body.clone());
             let reply = request.header("x-forwarded-for", NOISY).send().await?;
             if reply.status() == 429 {
-                assert_eq!(reply.json::<Value>().await?["errors"][0]["extensions"]["code"], "rate_limited");
-                refusals.set(refusals.get() + 1);
+                let error = reply.json::<Value>().await?["errors"][0].take();
+                assert_eq!(error["extensions"]["code"], "rate_limited");
+                refusals.set(refusals.get() + usize::from(error["message"].to_string().contains("a second")));
                 // A real one has a machine of its own, and does not take the court's processor.
                 sleep(Duration::from_millis(100)).await;
             }
