@@ -75,6 +75,8 @@ async fn graphiql_runs_from_its_pinned_files_and_from_no_others() -> Result<()> 
 
     let editor = "document.querySelector('.graphiql-query-editor .CodeMirror').CodeMirror";
     browser.evaluate(&format!("{editor}.setValue('subscription {{ overlays {{ signers }} }}')")).await?;
+    // GraphiQL parses and stores an edit only after a pause. Until then it would send this by POST.
+    browser.waits_for("localStorage.getItem('graphiql:query')?.startsWith('subscription')").await?;
     browser.click(".graphiql-execute-button").await?;
     browser.sees("\"signers\": [").await?;
 
