@@ -13,12 +13,14 @@ import sys
 import time
 import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import aiohttp
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import (
     Ed25519PrivateKey,
     Ed25519PublicKey,
@@ -139,6 +141,17 @@ def sign(secret: bytes, tag: str, value: Value) -> dict[str, bytes]:
 # Whose word counts: docs/log.md.
 
 
+def sound_signers(digest: bytes, endorsements: list[Any]) -> set[bytes]:
+    """Only a key's first signature is looked at, and one that fails spoils no other."""
+    first = {each["signer"]: each["signature"] for each in reversed(endorsements)}
+    signers = set()
+    for signer, signature in first.items():
+        with suppress(InvalidSignature):
+            Ed25519PublicKey.from_public_bytes(signer).verify(signature, digest)
+            signers.add(signer)
+    return signers
+
+
 def replicas_in_office(network: bytes, genesis: bytes, handovers: list[bytes]) -> Any:
     """Trusts only the network id: a court that chose the keys could read the ballot."""
     if domain_hash("genesis", genesis) != network:
@@ -146,11 +159,7 @@ def replicas_in_office(network: bytes, genesis: bytes, handovers: list[bytes]) -
     authorities = decode(genesis)["authorities"]
     for generation, signed in enumerate(map(decode, handovers), 1):
         digest = domain_hash("handover", signed["body"])
-        signers = set()
-        for endorsement in signed["signatures"]:
-            key = Ed25519PublicKey.from_public_bytes(endorsement["signer"])
-            key.verify(endorsement["signature"], digest)
-            signers.add(endorsement["signer"])
+        signers = sound_signers(digest, signed["signatures"])
         handover, governance = decode(signed["body"]), authorities["governance"]
         replicas = {replica["key"] for replica in authorities["replicas"]}
         if (

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import juror
-from cryptography.exceptions import InvalidSignature
 
 VECTORS = [
     vector
@@ -90,9 +89,15 @@ class Vectors(unittest.TestCase):
             juror.replicas_in_office(NETWORK, GENESIS, [handover]),
             juror.decode(unhex(vector["body"]))["authorities"]["replicas"],
         )
+        padded = juror.decode(handover)
+        padded["signatures"].append({"signer": b"\x09" * 32, "signature": bytes(64)})
+        self.assertEqual(
+            juror.replicas_in_office(NETWORK, GENESIS, [juror.encode(padded)]),
+            juror.replicas_in_office(NETWORK, GENESIS, [handover]),
+        )
         refused = [[unhex(case["message"])] for case in vector["refused"]]
         for handovers in [*refused, [handover, handover]]:
-            with self.assertRaises((ValueError, InvalidSignature)):
+            with self.assertRaises(ValueError):
                 juror.replicas_in_office(NETWORK, GENESIS, handovers)
         self.assertRaises(ValueError, juror.replicas_in_office, bytes(32), GENESIS, [])
 
