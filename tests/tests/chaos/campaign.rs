@@ -149,6 +149,7 @@ async fn judge(
         ("cosigned checkpoints seen", witness.seen.borrow().len()),
         ("verdicts", verdict::verdicts(&log)),
         ("payouts", workload.payouts.get() as usize),
+        ("lies logged", crate::liar::LIES_LOGGED.load(std::sync::atomic::Ordering::Relaxed)),
         ("revocations", revoked.len()),
         ("handshakes accepted", attempts.iter().filter(|attempt| attempt.accepted).count()),
         ("handshakes tried a lifetime after a revocation", late.len()),

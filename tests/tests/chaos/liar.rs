@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use actix_web::dev::ServerHandle;
@@ -19,7 +20,10 @@ use assize_protocol::Amount;
 use assize_protocol::overlay::RegistryUpdate;
 use assize_wire::{Bytes, Hash, Keypair, Wire};
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
+
+/// How many false ticks the court has logged, from every impostor of this run.
+pub static LIES_LOGGED: AtomicUsize = AtomicUsize::new(0);
 
 /// It stops when dropped.
 pub struct Liar {
@@ -61,11 +65,12 @@ impl Liar {
         let facts: Vec<_> = (next..next + 4).map(|id| Fact::Deposit { id, account, amount }).collect();
         let (client, key, mut ticking) =
             (network.client.clone(), network.cast.replica(replica).key, JoinSet::new());
+        // However short the fault, one lie is told. Other faults may keep any from arriving.
+        timeout(Duration::from_secs(2), lie(&client, &key, facts.clone())).await.ok();
         ticking.spawn(async move {
             loop {
-                // Other faults may keep a lie from arriving.
-                lie(&client, &key, facts.clone()).await.ok();
                 sleep(Duration::from_millis(300)).await;
+                lie(&client, &key, facts.clone()).await.ok();
             }
         });
         Ok(Self { port, server, _ticking: ticking })
@@ -77,6 +82,7 @@ async fn lie(client: &Client, key: &Keypair, facts: Vec<Fact>) -> Result<()> {
     let sequence = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis() as u64;
     let tick = Tick { sequence, facts, time: now() + 365 * 86_400, ..Tick::default() };
     client.submit(&client.sign(key, Action::Tick(Box::new(tick))), None).await?;
+    LIES_LOGGED.fetch_add(1, Ordering::Relaxed);
 
     let mut forged = client.overlay().await?.context("no overlay")?.body().clone();
     (forged.checkpoint.size, forged.checkpoint.root) = (forged.checkpoint.size + 1, Hash(random()));

@@ -27,7 +27,12 @@ async fn main() -> Result<ExitCode> {
             Plan::full(arguments.get(1).and_then(|seed| seed.parse().ok()).context("the seed is a number")?)
         }
         // Cargo hands every test program the name that tests are picked by.
-        Some(filter) if !filter.starts_with('-') && !NAME.contains(filter) => return Ok(ExitCode::SUCCESS),
+        _ if arguments.iter().any(|word| !word.starts_with('-') && !NAME.contains(word)) => {
+            return Ok(ExitCode::SUCCESS);
+        }
+        _ if arguments.iter().any(|word| word == "--list" || word == "--ignored") => {
+            return Ok(ExitCode::SUCCESS);
+        }
         _ => Plan::short(),
     };
     let (counts, mut complaints) = campaign::run(&plan).await?;

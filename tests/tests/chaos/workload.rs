@@ -37,6 +37,7 @@ pub struct Workload<'a> {
     pub handshakes: RefCell<Vec<Attempt>>,
     pub payouts: Cell<u64>,
     cases_closed: Cell<u64>,
+    watches_ended: Cell<u32>,
 }
 
 async fn persist<T>(what: &str, step: impl AsyncFn() -> Result<T>) -> T {
@@ -63,12 +64,13 @@ impl<'a> Workload<'a> {
             handshakes: RefCell::default(),
             payouts: Cell::new(0),
             cases_closed: Cell::new(0),
+            watches_ended: Cell::new(0),
         }
     }
 
-    /// Whether a case, a payout and the watch on a revoked agent have each come to their end.
+    /// Whether a case, a payout and the watch on each kind of revoked agent have come to their end.
     pub fn has_done_everything(&self) -> bool {
-        self.cases_closed.get() > 0 && self.payouts.get() > 0 && self.doomed.get() > 1
+        self.cases_closed.get() > 0 && self.payouts.get() > 0 && self.watches_ended.get() >= 2
     }
 
     /// Ends only with an error.
@@ -161,7 +163,7 @@ impl<'a> Workload<'a> {
                 sleep(lifetime + 4 * PAUSE).await;
             };
             tokio::select! {
-                () = revoke_and_wait => {}
+                () = revoke_and_wait => self.watches_ended.set(number),
                 failed = stranded => return failed,
             }
         }
