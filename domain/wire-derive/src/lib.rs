@@ -4,7 +4,7 @@
 //! without data is its snake-case name; any other is an object from that name to its data.
 
 use heck::ToSnakeCase;
-use proc_macro2::TokenStream;
+use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use syn::{Data, DataEnum, DeriveInput, Fields, parse_macro_input};
 
@@ -20,9 +20,13 @@ pub fn derive_wire(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
         Data::Union(_) => panic!("a union has no canonical encoding"),
     };
     let name = &input.ident;
+    let is_wrapper = matches!(&input.data, Data::Struct(data) if matches!(data.fields, Fields::Unnamed(_)));
+    let inline = is_wrapper.then(|| quote!(#[inline]));
     quote! {
         impl ::assize_wire::Wire for #name {
+            #inline
             fn write(&self, __out: &mut ::assize_wire::Writer) { #encode }
+            #inline
             fn read(__in: &mut ::assize_wire::Reader<'_>)
                 -> ::core::result::Result<Self, ::assize_wire::DecodeError> { #decode }
         }
@@ -70,13 +74,14 @@ fn variants(data: &DataEnum) -> (TokenStream, TokenStream) {
     for variant in &data.variants {
         let name = &variant.ident;
         let key = name.to_string().to_snake_case();
+        let bytes = Literal::byte_string(key.as_bytes());
         if variant.fields.is_empty() {
             encoders.push(quote!(Self::#name => __out.string(#key),));
-            decoders.push(quote!((#key, false) => Ok(Self::#name),));
+            decoders.push(quote!((#bytes, false) => Ok(Self::#name),));
         } else {
             let Shape { pattern, encode, decode } = shape(&quote!(Self::#name), &variant.fields);
             encoders.push(quote!(#pattern => { __out.object(1); __out.string(#key); #encode }));
-            decoders.push(quote!((#key, true) => Ok(#decode),));
+            decoders.push(quote!((#bytes, true) => Ok(#decode),));
         }
     }
     let unknown = quote!(_ => Err(::assize_wire::DecodeError::Expected("a known variant")));

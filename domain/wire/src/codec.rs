@@ -1,5 +1,7 @@
 //! The primitives of the canonical encoding. The reader accepts only what the writer would write.
 
+use std::cell::Cell;
+
 use crate::Wire;
 
 /// The most containers that may be nested in one message.
@@ -69,8 +71,32 @@ impl DecodeError {
 pub struct Writer(pub(crate) Vec<u8>);
 
 impl Writer {
-    #[inline]
-    fn header(&mut self, tag: u8, mut number: u128) {
+    /// Gives what `write` wrote. The small messages, of which a step makes dozens, get one allocation of
+    /// their own size, since they grow in a buffer that the thread keeps.
+    pub(crate) fn collect(write: impl FnOnce(&mut Self)) -> Vec<u8> {
+        const LARGEST_KEPT: usize = 16 << 10;
+        thread_local!(static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+        let mut out = Self(BUFFER.take());
+        write(&mut out);
+        if out.0.capacity() > LARGEST_KEPT {
+            return out.0;
+        }
+        let bytes = out.0.clone();
+        out.0.clear();
+        BUFFER.set(out.0);
+        bytes
+    }
+
+    #[inline(always)]
+    fn header(&mut self, tag: u8, number: u128) {
+        if number < 0x80 {
+            self.0.extend_from_slice(&[tag, number as u8]);
+        } else {
+            self.long_header(tag, number);
+        }
+    }
+
+    fn long_header(&mut self, tag: u8, mut number: u128) {
         self.0.push(tag);
         while number >= 0x80 {
             self.0.push(number as u8 | 0x80);
@@ -84,6 +110,7 @@ impl Writer {
         self.0.push(NULL);
     }
 
+    #[inline]
     pub fn bool(&mut self, value: bool) {
         self.header(BOOL, value.into());
     }
@@ -93,14 +120,14 @@ impl Writer {
         self.header(INT, ((value << 1) ^ (value >> 127)) as u128);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self, value: &[u8]) {
         self.header(BYTES, value.len() as u128);
         self.0.extend_from_slice(value);
     }
 
     /// The caller vouches that `value` is in NFC; [`crate::Text`] always is.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, value: &str) {
         self.header(STRING, value.len() as u128);
         self.0.extend_from_slice(value.as_bytes());
@@ -122,6 +149,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    #[inline]
     pub(crate) fn peek(&self) -> Result<u8, DecodeError> {
         self.rest.first().copied().ok_or(DecodeError::Truncated)
     }
@@ -169,8 +197,18 @@ impl<'a> Reader<'a> {
     }
 
     /// Every byte or item counted takes at least a byte, so a larger claim is refused at once.
-    #[inline]
+    #[inline(always)]
     fn length(&mut self, tag: u8, name: &'static str) -> Result<usize, DecodeError> {
+        match self.rest {
+            [found, short @ ..0x80, rest @ ..] if *found == tag && usize::from(*short) <= rest.len() => {
+                self.rest = rest;
+                Ok((*short).into())
+            }
+            _ => self.any_length(tag, name),
+        }
+    }
+
+    fn any_length(&mut self, tag: u8, name: &'static str) -> Result<usize, DecodeError> {
         self.tag(tag, name)?;
         let claimed = self.varint()?;
         usize::try_from(claimed)
@@ -179,7 +217,7 @@ impl<'a> Reader<'a> {
             .ok_or(DecodeError::Truncated)
     }
 
-    #[inline]
+    #[inline(always)]
     fn payload(&mut self, tag: u8, name: &'static str) -> Result<&'a [u8], DecodeError> {
         let length = self.length(tag, name)?;
         self.rest.split_off(..length).ok_or(DecodeError::Truncated)
@@ -191,6 +229,7 @@ impl<'a> Reader<'a> {
         Ok(self.peek()? == NULL && self.byte().is_ok())
     }
 
+    #[inline]
     pub fn bool(&mut self) -> Result<bool, DecodeError> {
         self.tag(BOOL, "a bool")?;
         match self.byte()? {
@@ -207,7 +246,7 @@ impl<'a> Reader<'a> {
         Ok((zigzag >> 1) as i128 ^ -((zigzag & 1) as i128))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self) -> Result<&'a [u8], DecodeError> {
         self.payload(BYTES, "bytes")
     }
@@ -217,10 +256,12 @@ impl<'a> Reader<'a> {
         if crate::text::is_nfc(text) { Ok(text) } else { Err(DecodeError::NotNfc) }
     }
 
+    #[inline]
     pub fn array(&mut self) -> Result<usize, DecodeError> {
         self.length(ARRAY, "an array")
     }
 
+    #[inline]
     pub fn object(&mut self) -> Result<usize, DecodeError> {
         self.length(OBJECT, "an object")
     }
@@ -230,7 +271,8 @@ impl<'a> Reader<'a> {
         if self.object()? == fields { Ok(()) } else { Err(DecodeError::Expected("another number of fields")) }
     }
 
-    #[inline]
+    /// Inlined, so that the name is compared as a constant.
+    #[inline(always)]
     pub fn field<T: Wire>(&mut self, name: &'static str) -> Result<T, DecodeError> {
         if self.payload(STRING, "a field name")? != name.as_bytes() {
             return Err(DecodeError::MissingField(name));
@@ -238,12 +280,13 @@ impl<'a> Reader<'a> {
         T::read(self)
     }
 
-    /// A variant's name, and whether its data follows.
-    pub fn variant(&mut self) -> Result<(&'a str, bool), DecodeError> {
+    /// A variant's name, to be compared with the known ones, and whether its data follows.
+    #[inline]
+    pub fn variant(&mut self) -> Result<(&'a [u8], bool), DecodeError> {
         let has_data = self.peek()? == OBJECT;
         if has_data {
             self.object_of(1)?;
         }
-        Ok((self.string()?, has_data))
+        Ok((self.payload(STRING, "a string")?, has_data))
     }
 }

@@ -8,9 +8,7 @@ pub trait Wire: Sized {
     fn read(input: &mut Reader<'_>) -> Result<Self, DecodeError>;
 
     fn encode(&self) -> Vec<u8> {
-        let mut out = Writer(Vec::with_capacity(1 << 10));
-        self.write(&mut out);
-        out.0
+        Writer::collect(|out| self.write(out))
     }
 
     fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
@@ -23,10 +21,12 @@ pub trait Wire: Sized {
 macro_rules! unsigned {
     ($($type:ty),*) => {$(
         impl Wire for $type {
+            #[inline]
             fn write(&self, out: &mut Writer) {
                 out.int((*self).into());
             }
 
+            #[inline]
             fn read(input: &mut Reader<'_>) -> Result<Self, DecodeError> {
                 input.int()?.try_into().map_err(|_| DecodeError::Expected(concat!("a ", stringify!($type))))
             }
@@ -46,20 +46,24 @@ impl Wire for () {
 }
 
 impl Wire for bool {
+    #[inline]
     fn write(&self, out: &mut Writer) {
         out.bool(*self);
     }
 
+    #[inline]
     fn read(input: &mut Reader<'_>) -> Result<Self, DecodeError> {
         input.bool()
     }
 }
 
 impl<const N: usize> Wire for [u8; N] {
+    #[inline(always)]
     fn write(&self, out: &mut Writer) {
         out.bytes(self);
     }
 
+    #[inline(always)]
     fn read(input: &mut Reader<'_>) -> Result<Self, DecodeError> {
         input.bytes()?.try_into().map_err(|_| DecodeError::Expected("bytes of another length"))
     }
@@ -95,7 +99,12 @@ impl<T: Wire> Wire for Vec<T> {
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        // Collecting into a `Result` grows with the items read, never by the claimed count.
-        (0..input.array()?).map(|_| T::read(input)).collect()
+        // Past a short list, it grows with the items read, never by the claimed count.
+        let count = input.array()?;
+        let mut items = Vec::with_capacity(count.min(16));
+        for _ in 0..count {
+            items.push(T::read(input)?);
+        }
+        Ok(items)
     }
 }
