@@ -83,7 +83,7 @@ async fn execute_any(gate: &Gate, http: &HttpRequest, body: web::Bytes) -> HttpR
         Ok(request) => request,
         Err(error) => {
             let error = ApiError::new(
-                "bad_request",
+                "bad_json",
                 format_args!("the body is not one GraphQL request in JSON: {error}"),
             );
             return HttpResponse::BadRequest().json(refusal(error));

@@ -17,26 +17,28 @@ CREATE TABLE cosigned (
 ) WITH (fillfactor = 10);
 INSERT INTO cosigned (size) VALUES (1);
 
+-- Runs of consecutive entries, each as long as fits in a page. One ends at every signing point.
 CREATE TABLE entries (
-    index bigint PRIMARY KEY CHECK (index >= 0),
-    entry bytea NOT NULL,
-    -- The hash of each perfect Merkle subtree that ends with this entry, from the leaf up.
+    first bigint PRIMARY KEY CHECK (first >= 0),
+    -- An array of byte strings.
+    run bytea NOT NULL,
+    -- For each entry in turn, the hash of each perfect Merkle subtree that ends with it, from the leaf up.
     hashes bytea NOT NULL
-);
+) WITH (toast_tuple_target = 8160);
 -- Signatures and ciphertext do not compress.
-ALTER TABLE entries ALTER entry SET STORAGE EXTERNAL;
+ALTER TABLE entries ALTER run SET STORAGE EXTERNAL, ALTER hashes SET STORAGE EXTERNAL;
 
 CREATE TABLE set_aside (
-    index bigint NOT NULL,
-    entry bytea NOT NULL,
+    first bigint NOT NULL,
+    run bytea NOT NULL,
     set_aside_at timestamptz NOT NULL DEFAULT now()
 );
 
 CREATE FUNCTION guard_entries() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF TG_OP = 'DELETE' AND current_setting('assize.recovering', true) = 'on' THEN
-        IF OLD.index >= (SELECT size FROM cosigned) THEN
-            INSERT INTO set_aside (index, entry) VALUES (OLD.index, OLD.entry);
+        IF OLD.first >= (SELECT size FROM cosigned) THEN
+            INSERT INTO set_aside (first, run) VALUES (OLD.first, OLD.run);
             RETURN OLD;
         END IF;
     END IF;
@@ -53,10 +55,13 @@ CREATE TABLE state (
 
 -- Where each command was applied, and the size of the checkpoint in its first receipt.
 CREATE TABLE commands (
-    id bytea PRIMARY KEY,
+    -- The id's first eight bytes, which make a smaller and quicker index than the whole.
+    prefix bigint NOT NULL,
+    id bytea NOT NULL,
     entry bigint NOT NULL,
     checkpoint bigint NOT NULL
 );
+CREATE INDEX ON commands (prefix);
 
 CREATE TABLE topics (
     topic bytea,

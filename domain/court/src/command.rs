@@ -9,11 +9,11 @@ use assize_wire::{Bytes, Cosigned, Hash, PublicKey, Signable, Signed, Tag, Text,
 
 use crate::ballot::{Salt, SealedShare, Share};
 use crate::case::Category;
-use crate::draw::VrfProof;
 use crate::parameters::Parameters;
 use crate::payout::EvmSignature;
 use crate::records::{MemberKind, Subject};
 use crate::tally::{Choice, Verdict};
+use crate::vrf::VrfProof;
 
 assize_wire::byte_array!(
     /// Tells apart two commands that are otherwise the same.

@@ -4,17 +4,11 @@ use std::collections::BTreeMap;
 
 use assize_protocol::{Amount, NetworkId};
 use assize_wire::{Hash, PublicKey, Tag, Text, Wire};
-use curve25519_dalek::Scalar;
 
 use crate::case::{Case, RoundId};
 use crate::genesis::MIN_ARBITERS;
 
 const LARGEST_BENCH: usize = 7;
-
-assize_wire::byte_array!(
-    /// An ECVRF-RISTRETTO255-SHA512 proof.
-    VrfProof, 80
-);
 
 /// An unpaused member that may sit, if its stake meets the case's minimum.
 #[derive(Debug, Clone, PartialEq, Eq, Wire)]
@@ -22,32 +16,6 @@ pub struct Candidate {
     pub member: PublicKey,
     pub operator: Text,
     pub stake: Amount,
-}
-
-#[derive(Clone)]
-pub struct VrfKey(vrf_r255::SecretKey);
-
-impl VrfKey {
-    pub fn from_seed(seed: &[u8; 32]) -> Self {
-        let scalar = Scalar::from_bytes_mod_order(*seed).to_bytes();
-        Self(
-            Option::from(vrf_r255::SecretKey::from_bytes(scalar))
-                .expect("a reduced random seed is a non-zero scalar"),
-        )
-    }
-
-    pub fn public(&self) -> [u8; 32] {
-        vrf_r255::PublicKey::from(self.0).to_bytes()
-    }
-
-    pub fn prove(&self, input: &Hash) -> VrfProof {
-        VrfProof(self.0.prove(&input.0).to_bytes())
-    }
-}
-
-/// The VRF's output, if the proof holds.
-pub fn vrf_output(key: &[u8; 32], input: &[u8], proof: &VrfProof) -> Option<[u8; 64]> {
-    vrf_r255::PublicKey::from_bytes(*key)?.verify(input, &vrf_r255::Proof::from_bytes(proof.0)?).into()
 }
 
 pub fn draw_input(network: &NetworkId, (case, round): RoundId, pool: &Hash, beacon: &Hash) -> Hash {

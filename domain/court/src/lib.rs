@@ -9,6 +9,7 @@ pub mod event;
 pub mod evidence;
 pub mod findings;
 pub mod genesis;
+mod key;
 pub mod log;
 pub mod memory;
 pub mod parameters;
@@ -25,6 +26,7 @@ pub mod state;
 pub mod tables;
 pub mod tally;
 pub mod verified;
+pub mod vrf;
 
 pub use refusal::Refusal;
 pub use rules::{Due, Outcome, check_admission, found, likely_keys, step};

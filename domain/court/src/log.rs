@@ -27,17 +27,23 @@ impl Entry {
         self.events.iter().find(is_filing)?.case()
     }
 
-    /// Whether this entry applied the command, by itself or inside another.
-    pub fn applies(&self, id: Hash) -> bool {
-        let Ok(signed) = Signed::<Command>::decode(&self.command) else { return false };
+    /// The ids of the commands that this entry applied: its own, and those inside that.
+    pub fn commands(&self) -> Vec<Hash> {
+        let Ok(signed) = Signed::<Command>::decode(&self.command) else { return Vec::new() };
         let attested = match &signed.body().action {
             Action::Admit(admission) => Signed::decode(&admission.filing).ok(),
             Action::ConfirmRefund { claim, .. } => Signed::decode(claim).ok(),
             _ => None,
         };
-        command_id(&signed) == id
-            || attested.is_some_and(|inner| command_id(&inner) == id)
-            || self.events.contains(&Event::Relayed { command: id })
+        let relayed = self.events.iter().filter_map(|event| match event {
+            Event::Relayed { command } => Some(*command),
+            _ => None,
+        });
+        [signed].iter().chain(&attested).map(command_id).chain(relayed).collect()
+    }
+
+    pub fn applies(&self, id: Hash) -> bool {
+        self.commands().contains(&id)
     }
 }
 

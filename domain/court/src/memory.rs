@@ -16,15 +16,14 @@ use crate::{Outcome, Refusal, found, step};
 pub struct MemoryState(BTreeMap<Key, Vec<u8>>);
 
 impl View for MemoryState {
-    fn lookup(&self, key: &[u8]) -> Option<Option<&[u8]>> {
+    fn lookup(&self, key: &Key) -> Option<Option<&[u8]>> {
         Some(self.0.get(key).map(Vec::as_slice))
     }
 }
 
 impl Scan for MemoryState {
-    fn rows(&self, range: &KeyRange) -> Option<Vec<(&[u8], &[u8])>> {
-        let rows =
-            self.0.range(range.start.clone()..range.end.clone()).map(|(key, value)| (&key[..], &value[..]));
+    fn rows(&self, range: &KeyRange) -> Option<Vec<(&Key, &[u8])>> {
+        let rows = self.0.range(range.start..range.end).map(|(key, value)| (key, &value[..]));
         Some(if range.descending {
             rows.rev().take(range.limit).collect()
         } else {
@@ -98,9 +97,9 @@ impl MemoryCourt {
     fn append(&mut self, outcome: &Outcome) {
         for (key, value) in &outcome.writes {
             match value {
-                Some(value) => self.state.0.insert(key.clone(), value.clone()),
-                None => self.state.0.remove(key),
-            };
+                Some(value) => self.state.0.entry(*key).or_default().clone_from(value),
+                None => drop(self.state.0.remove(key)),
+            }
         }
         self.tree.push(leaf_hash(&outcome.bytes));
         if let Some(overlay) = outcome.overlay(self.tree.frontier()) {

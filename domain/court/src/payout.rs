@@ -51,7 +51,19 @@ impl VaultKey {
     }
 }
 
+/// What ties a signature to one vault.
+pub struct VaultDomain {
+    pub chain_id: u64,
+    pub address: EvmAddress,
+}
+
 impl Vault {
+    pub fn domain(&self) -> VaultDomain {
+        VaultDomain { chain_id: self.chain_id, address: self.address }
+    }
+}
+
+impl VaultDomain {
     fn digest(&self, message: &impl SolStruct) -> Hash {
         let domain = eip712_domain! {
             name: "BondVault", version: "1", chain_id: self.chain_id, verifying_contract: self.address.0.into(),

@@ -170,7 +170,7 @@ impl Account {
 
 impl KeyPart for Account {
     fn append(&self, key: &mut Key) {
-        key.extend(self.encode());
+        key.extend(&self.encode());
     }
 
     fn take(key: &mut &[u8]) -> Option<Self> {

@@ -5,8 +5,8 @@ use assize_protocol::keys::derive;
 use assize_wire::{Keypair, Text};
 
 use crate::ballot::ShareKey;
-use crate::draw::VrfKey;
 use crate::payout::VaultKey;
+use crate::vrf::VrfKey;
 
 #[derive(Clone)]
 pub struct CourtSecrets {

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use assize_protocol::payment::EvmAddress;
-use assize_wire::{Hash, PublicKey, Wire};
+use assize_wire::Wire;
 
 use crate::Refusal;
-
-pub type Key = Vec<u8>;
+pub use crate::key::{Key, KeyPart};
 
 /// New values by key; `None` deletes.
 pub type Writes = BTreeMap<Key, Option<Vec<u8>>>;
@@ -22,13 +20,13 @@ pub enum Halt {
     NeedsKeys(Vec<Key>),
     #[error("this range must be loaded first")]
     NeedsRange(KeyRange),
-    #[error("the state is damaged at key {0:02x?}; rebuild it from the log")]
+    #[error("the state is damaged at key {0:?}; rebuild it from the log")]
     Damaged(Key),
 }
 
 pub trait View {
     /// `None` if the key is not loaded, and `Some(None)` if it has no value.
-    fn lookup(&self, key: &[u8]) -> Option<Option<&[u8]>>;
+    fn lookup(&self, key: &Key) -> Option<Option<&[u8]>>;
 
     /// Asks for all of `keys` at once, so that the caller loads them in one trip.
     fn require_loaded(&self, keys: &mut dyn Iterator<Item = Key>) -> Result<(), Halt> {
@@ -49,50 +47,7 @@ pub struct KeyRange {
 /// A view that can also list keys. Schedulers and queries use it; no rule does.
 pub trait Scan: View {
     /// `None` if the range is not loaded.
-    fn rows(&self, range: &KeyRange) -> Option<Vec<(&[u8], &[u8])>>;
-}
-
-/// Part of a key. Numbers are big-endian, so that keys sort as their parts do.
-pub trait KeyPart: Sized {
-    fn append(&self, key: &mut Key);
-    fn take(key: &mut &[u8]) -> Option<Self>;
-}
-
-macro_rules! key_part {
-    ($($type:ty: $to:expr, $from:expr;)*) => {$(
-        impl KeyPart for $type {
-            fn append(&self, key: &mut Key) {
-                key.extend(($to)(*self));
-            }
-
-            fn take(key: &mut &[u8]) -> Option<Self> {
-                let (bytes, rest) = key.split_first_chunk()?;
-                *key = rest;
-                Some(($from)(*bytes))
-            }
-        }
-    )*};
-}
-
-key_part! {
-    (): |()| [0u8; 0], |_: [u8; 0]| ();
-    u8: u8::to_be_bytes, u8::from_be_bytes;
-    u32: u32::to_be_bytes, u32::from_be_bytes;
-    u64: u64::to_be_bytes, u64::from_be_bytes;
-    Hash: |hash: Hash| hash.0, Hash;
-    PublicKey: |key: PublicKey| key.0, PublicKey;
-    EvmAddress: |address: EvmAddress| address.0, EvmAddress;
-}
-
-impl<A: KeyPart, B: KeyPart> KeyPart for (A, B) {
-    fn append(&self, key: &mut Key) {
-        self.0.append(key);
-        self.1.append(key);
-    }
-
-    fn take(key: &mut &[u8]) -> Option<Self> {
-        Some((A::take(key)?, B::take(key)?))
-    }
+    fn rows(&self, range: &KeyRange) -> Option<Vec<(&Key, &[u8])>>;
 }
 
 /// The keys that start with one byte, and the type of their values.
@@ -104,8 +59,7 @@ impl<K: KeyPart, V: Wire> Table<K, V> {
     }
 
     pub fn key(&self, id: K) -> Key {
-        let mut key = Vec::with_capacity(48);
-        key.push(self.0);
+        let mut key = Key::first(self.0);
         id.append(&mut key);
         key
     }
@@ -124,7 +78,7 @@ impl<K: KeyPart, V: Wire> Table<K, V> {
 
     /// For a value that other state points to, and which therefore exists.
     pub fn load(&self, view: &(impl View + ?Sized), id: K) -> Result<V, Halt> {
-        self.get(view, id)?.ok_or_else(|| Halt::Damaged(vec![self.0]))
+        self.get(view, id)?.ok_or(Halt::Damaged(Key::first(self.0)))
     }
 
     pub fn preload(&self, view: &(impl View + ?Sized), ids: impl IntoIterator<Item = K>) -> Result<(), Halt> {
@@ -133,20 +87,20 @@ impl<K: KeyPart, V: Wire> Table<K, V> {
 
     /// The rows after `id`, or from the first, in ascending order.
     pub fn after(&self, view: &impl Scan, id: Option<K>, limit: usize) -> Result<Vec<(K, V)>, Halt> {
-        let start = id.map_or_else(|| vec![self.0], |id| [self.key(id), vec![0]].concat());
-        Self::scan(view, KeyRange { start, end: vec![self.0 + 1], limit, descending: false })
+        let start = id.map_or_else(|| Key::first(self.0), |id| self.key(id).next());
+        Self::scan(view, KeyRange { start, end: Key::first(self.0 + 1), limit, descending: false })
     }
 
     /// The rows before `id`, or from the last, in descending order.
     pub fn before(&self, view: &impl Scan, id: Option<K>, limit: usize) -> Result<Vec<(K, V)>, Halt> {
-        let end = id.map_or_else(|| vec![self.0 + 1], |id| self.key(id));
-        Self::scan(view, KeyRange { start: vec![self.0], end, limit, descending: true })
+        let end = id.map_or_else(|| Key::first(self.0 + 1), |id| self.key(id));
+        Self::scan(view, KeyRange { start: Key::first(self.0), end, limit, descending: true })
     }
 
     fn scan(view: &impl Scan, range: KeyRange) -> Result<Vec<(K, V)>, Halt> {
         let Some(rows) = view.rows(&range) else { return Err(Halt::NeedsRange(range)) };
-        let decode = |(key, value): (&[u8], &[u8])| {
-            K::take(&mut &key[1..]).zip(V::decode(value).ok()).ok_or_else(|| Halt::Damaged(key.to_vec()))
+        let decode = |(key, value): (&Key, &[u8])| {
+            K::take(&mut &key[1..]).zip(V::decode(value).ok()).ok_or(Halt::Damaged(*key))
         };
         rows.into_iter().map(decode).collect()
     }

@@ -1,6 +1,6 @@
 //! C2SP's vector for `vrf-r255`, read from the folder that `ASSIZE_VECTORS` names.
 
-use assize_court::draw::{VrfProof, vrf_output};
+use assize_court::vrf::{VrfProof, vrf_output};
 use assize_wire::parse_hex;
 
 fn field(name: &str) -> Vec<u8> {

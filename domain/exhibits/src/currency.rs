@@ -27,7 +27,7 @@ impl Currency {
         }
     }
 
-    fn decimals(self) -> u8 {
+    pub fn decimals(self) -> u8 {
         match self {
             Self::Usdc => 6,
             Self::Monero => 12,

@@ -73,6 +73,11 @@ pub fn all_distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> bool {
     items.into_iter().all(|item| seen.insert(item))
 }
 
+/// More than two thirds, as the vault also counts its signers.
+pub fn supermajority_of(signers: usize) -> usize {
+    signers * 2 / 3 + 1
+}
+
 impl Authorities {
     pub fn validate(&self) -> Result<(), AuthorityError> {
         let replicas = &self.replicas;
@@ -113,7 +118,7 @@ impl Authorities {
 
     /// More than two thirds of the replicas: enough to establish a chain fact or to move funds or keys.
     pub fn supermajority(&self) -> usize {
-        self.replicas.len() * 2 / 3 + 1
+        supermajority_of(self.replicas.len())
     }
 
     pub fn has_quorum<T: Signable>(&self, signed: &Cosigned<T>) -> bool {

@@ -9,8 +9,18 @@ use crate::Amount;
 
 assize_wire::byte_array!(
     /// An account or contract on an EVM chain.
-    EvmAddress, 20, "0x"
+    EvmAddress, 20, "0x", check_case
 );
+
+/// Letters in both cases are an EIP-55 checksum, which catches a slip before money is sent after it.
+fn check_case(address: [u8; 20], text: &str) -> Result<(), HexError> {
+    let has_any = |letters: &[char]| text.contains(letters);
+    let is_mixed = has_any(&['a', 'b', 'c', 'd', 'e', 'f']) && has_any(&['A', 'B', 'C', 'D', 'E', 'F']);
+    if is_mixed && !text.contains(&alloy_primitives::Address::from(address).to_checksum(None)[2..]) {
+        return Err(HexError::Checksum);
+    }
+    Ok(())
+}
 
 /// Where a payment is made. A network's genesis lists the rails that it accepts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Wire, Serialize, Deserialize)]

@@ -10,6 +10,8 @@ pub enum HexError {
     Digits(#[from] hex::FromHexError),
     #[error("expected {expected} bytes of hex, found {found}")]
     Length { expected: usize, found: usize },
+    #[error("it fails its EIP-55 checksum: look for a typing mistake")]
+    Checksum,
 }
 
 /// Reads hex in either case, with or without `0x`, ignoring white space around it.
@@ -51,10 +53,11 @@ macro_rules! serde_as_string {
     };
 }
 
-/// Declares a fixed number of bytes that people see as hex, after an optional prefix.
+/// Declares a fixed number of bytes that people see as hex, after an optional prefix. With the prefix
+/// comes a function that checks the text that the bytes were read from.
 #[macro_export]
 macro_rules! byte_array {
-    ($(#[$doc:meta])* $name:ident, $length:literal $(, $prefix:literal)?) => {
+    ($(#[$doc:meta])* $name:ident, $length:literal $(, $prefix:literal, $check:path)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, $crate::Wire)]
         pub struct $name(pub [u8; $length]);
@@ -78,7 +81,9 @@ macro_rules! byte_array {
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 let bytes = $crate::parse_hex(text)?;
                 let wrong_length = $crate::HexError::Length { expected: $length, found: bytes.len() };
-                bytes.try_into().map(Self).map_err(|_| wrong_length)
+                let bytes = bytes.try_into().map_err(|_| wrong_length)?;
+                $($check(bytes, text)?;)?
+                Ok(Self(bytes))
             }
         }
 

@@ -20,6 +20,8 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use assize_client::Client;
+use assize_database::Database;
+use assize_limits::Site;
 use assize_protocol::keys::AgentSeed;
 use assize_rails::RailsSettings;
 use assize_wire::Keypair;
@@ -47,7 +49,7 @@ struct Agent {
     seed: AgentSeed,
     key: Keypair,
     client: Client,
-    pool: sqlx::PgPool,
+    pool: Database,
     purses: Purses,
     jobs: Jobs,
     buyer: Option<Buyer>,
@@ -77,13 +79,15 @@ pub async fn serve(setup: Setup) -> Result<()> {
     let (key, token) = (seed.key(), api.token()?);
     let purses = Purses::new(&rails, &client.genesis().charter.rails, &seed, monero_restore_height)?;
     let buyer = buy.map(|settings| Buyer::new(settings, &key)).transpose()?;
-    let peer_address = sell.as_ref().map(|settings| settings.listen);
+    let shop = sell.as_ref().map(|settings| (settings.listen, settings.proxies.clone()));
     let seller = sell.map(|settings| Seller::new(settings, &key, &purses)).transpose()?;
     let pool = store::open(&database_url, client.network(), key.public()).await?;
     let agent = Arc::new(Agent { seed, key, client, pool, purses, jobs: Jobs::new(), buyer, seller });
 
     let failed = |error: io::Error| Error::later("server_failed", error);
-    let peers = peer_address.map(|address| sell::http::serve(agent.clone(), bind(address)?).map_err(failed));
+    let peers = shop.map(|(address, proxies)| {
+        sell::http::serve(agent.clone(), Site::new(bind(address)?, proxies)).map_err(failed)
+    });
     let peers = peers.transpose()?;
     let local = api::serve(agent.clone(), token, bind(api.listen)?).map_err(failed)?;
     tracing::info!(agent = %agent.key.public(), api = %api.listen, "the agent is serving");

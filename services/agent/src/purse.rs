@@ -1,6 +1,7 @@
 //! The agent's wallet on each rail: checking what comes in, and sending each transfer once.
 
 use assize_client::{Failure, now};
+use assize_database::Database;
 use assize_exhibits::Currency;
 use assize_protocol::Timestamp;
 use assize_protocol::keys::AgentSeed;
@@ -11,7 +12,6 @@ use assize_rails::{
     RailError, Rails, RailsSettings, RefundDue, Wallet,
 };
 use assize_wire::Wire;
-use sqlx::PgPool;
 use tokio::sync::{Mutex, MutexGuard};
 
 use crate::jobs::Job;
@@ -150,7 +150,7 @@ impl Purse {
     /// given up for good if the wallet refuses it, or has not signed it by then.
     pub async fn transfer(
         &self,
-        pool: &PgPool,
+        pool: &Database,
         job: Job,
         order: &Order,
         sign_by: Option<Timestamp>,
@@ -179,7 +179,7 @@ impl Purse {
 
     async fn prepare(
         &self,
-        pool: &PgPool,
+        pool: &Database,
         job: Job,
         order: &Order,
         sign_by: Option<Timestamp>,
@@ -207,7 +207,7 @@ impl Purse {
     }
 
     /// Whichever job it is for, a stored transfer goes out before the wallet signs another.
-    async fn send_unsent(&self, pool: &PgPool) -> Result<()> {
+    async fn send_unsent(&self, pool: &Database) -> Result<()> {
         let query = sqlx::query_as(
             "SELECT * FROM agent_transfers WHERE rail = $1 AND prepared IS NOT NULL AND payment IS NULL AND NOT failed",
         );
@@ -217,7 +217,7 @@ impl Purse {
         }
     }
 
-    async fn broadcast(&self, pool: &PgPool, transfer: &Transfer) -> Result<()> {
+    async fn broadcast(&self, pool: &Database, transfer: &Transfer) -> Result<()> {
         let prepared = PreparedPayment::decode(transfer.prepared.as_deref().unwrap_or_default())?;
         match self.wallet.broadcast(&prepared).await {
             Ok(payment) => {
@@ -236,7 +236,7 @@ impl Purse {
 
     async fn confirm(
         &self,
-        pool: &PgPool,
+        pool: &Database,
         sent: &Transfer,
         payment: Payment,
         order: &Order,

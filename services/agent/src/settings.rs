@@ -7,6 +7,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use assize_exhibits::Currency;
+use assize_limits::Proxies;
 use assize_protocol::standing::Standing;
 use assize_trace::Digest;
 use assize_wire::Text;
@@ -75,6 +76,8 @@ pub(crate) struct MandateSettings {
 #[serde(deny_unknown_fields)]
 pub struct SellSettings {
     pub(crate) listen: SocketAddr,
+    #[serde(default)]
+    pub(crate) proxies: Proxies,
     #[serde(default = "one_hour")]
     pub(crate) quote_lifetime: NonZeroU32,
     pub(crate) services: Vec<ServiceSettings>,

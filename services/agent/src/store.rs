@@ -1,19 +1,25 @@
 //! Steps that are written once, in PostgreSQL.
 
 use std::marker::PhantomData;
-use std::time::Duration;
 
+use assize_database::{Database, Transaction};
 use assize_protocol::NetworkId;
 use assize_wire::{Hash, PublicKey, Wire};
-use sqlx::postgres::PgPoolOptions;
-use sqlx::{Connection, PgConnection, PgExecutor, PgPool};
+use serde::Deserialize;
+use sqlx::PgExecutor;
 
 use crate::{Error, Result};
 
-const CONNECTION_TIMEOUT: Duration = Duration::from_secs(5);
-/// A commit that a crash can undo would let a payment be made, or served, twice.
-const DURABLE_COMMITS: &str = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 pub const PAGE: i64 = 200;
+
+/// Where a list goes on. It runs from the oldest, or with `before`, from the newest.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cursor {
+    #[serde(default)]
+    after: i64,
+    before: Option<i64>,
+}
 
 /// The name of a step, and the type of what it records.
 pub struct Step<T>(&'static str, PhantomData<fn() -> T>);
@@ -52,7 +58,7 @@ impl<T: Wire> Step<T> {
     }
 
     /// Records `value` unless the step has one, and gives the one that stands.
-    pub async fn settle(&self, pool: &PgPool, subject: Hash, value: T) -> Result<T> {
+    pub async fn settle(&self, pool: &Database, subject: Hash, value: T) -> Result<T> {
         if self.put(pool, subject, &value).await? {
             return Ok(value);
         }
@@ -68,18 +74,23 @@ impl<T: Wire> Step<T> {
         Ok(())
     }
 
-    /// A page of the subjects that have this step, oldest first, each with its position.
-    pub async fn list(&self, pool: &PgPool, after: i64) -> Result<Vec<(i64, Hash)>> {
-        let query = sqlx::query_as(
-            "SELECT position, subject FROM agent_steps WHERE step = $1 AND position > $2 ORDER BY position LIMIT $3",
-        );
-        let rows: Vec<(i64, [u8; 32])> = query.bind(self.0).bind(after).bind(PAGE).fetch_all(pool).await?;
+    /// A page of the subjects that have this step, each with its position.
+    pub async fn list(&self, pool: &Database, cursor: Cursor) -> Result<Vec<(i64, Hash)>> {
+        let query = sqlx::query_as(if cursor.before.is_some() {
+            "SELECT position, subject FROM agent_steps WHERE step = $1 AND position > $2 AND position < $3
+             ORDER BY position DESC LIMIT $4"
+        } else {
+            "SELECT position, subject FROM agent_steps WHERE step = $1 AND position > $2 AND position < $3
+             ORDER BY position LIMIT $4"
+        });
+        let query = query.bind(self.0).bind(cursor.after).bind(cursor.before.unwrap_or(i64::MAX)).bind(PAGE);
+        let rows: Vec<(i64, [u8; 32])> = query.fetch_all(pool).await?;
         Ok(rows.into_iter().map(|(position, subject)| (position, Hash(subject))).collect())
     }
 }
 
 /// Makes the other transactions that name `lock` wait until this one ends.
-pub async fn take_turn(transaction: &mut PgConnection, lock: &str) -> Result<()> {
+pub async fn take_turn(transaction: &mut Transaction, lock: &str) -> Result<()> {
     sqlx::query("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))")
         .bind(lock)
         .execute(transaction)
@@ -87,8 +98,8 @@ pub async fn take_turn(transaction: &mut PgConnection, lock: &str) -> Result<()>
     Ok(())
 }
 
-pub async fn open(url: &str, network: NetworkId, agent: PublicKey) -> Result<PgPool> {
-    let pool = connect(url)
+pub async fn open(url: &str, network: NetworkId, agent: PublicKey) -> Result<Database> {
+    let pool = Database::open(url, &assize_migrations::AGENT_MIGRATOR)
         .await
         .map_err(|error| Error::settings(format_args!("cannot use the database: {error}")))?;
     let owner = OWNER.settle(&pool, Hash::ZERO, Owner { network, agent }).await?;
@@ -99,21 +110,4 @@ pub async fn open(url: &str, network: NetworkId, agent: PublicKey) -> Result<PgP
         )));
     }
     Ok(pool)
-}
-
-async fn connect(url: &str) -> sqlx::Result<PgPool> {
-    // A pool would report only that it timed out, and not why.
-    let connecting = tokio::time::timeout(CONNECTION_TIMEOUT, PgConnection::connect(url));
-    let mut connection = connecting.await.map_err(std::io::Error::from)??;
-    if sqlx::query_scalar::<_, String>("SHOW fsync").fetch_one(&mut connection).await? == "off" {
-        return Err(sqlx::Error::Configuration(
-            "fsync is off, so a crash could lose a payment's record".into(),
-        ));
-    }
-    assize_migrations::AGENT_MIGRATOR.run(&mut connection).await?;
-    connection.close().await?;
-    let options = PgPoolOptions::new().acquire_timeout(CONNECTION_TIMEOUT).after_connect(|connection, _| {
-        Box::pin(async move { sqlx::query(DURABLE_COMMITS).execute(connection).await.map(drop) })
-    });
-    options.connect_lazy(url)
 }

@@ -4,11 +4,17 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use assize_court::parameters::Parameters;
-use assize_devnet::{Network, NetworkOptions, Person};
+use assize_devnet::{Network, NetworkOptions, Person, TOKEN};
+use assize_protocol::Amount;
+use assize_rails::RailsSettings;
+use futures::future::try_join_all;
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::terminal::{print_json, print_line};
+
+const FUNDS: Amount = Amount::new(100_000 * TOKEN);
+const RAILS_FILE: &str = "rails.toml";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,6 +54,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         };
         let network = Network::start(&std::env::current_exe()?, options).await?;
         let members = network.admit_members(args.pool.into()).await?;
+        fund(&network).await?;
         let summary = describe(&network, &members)?;
         if args.json {
             print_json(&summary)?;
@@ -57,6 +64,18 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         std::future::pending().await
     })
     .await
+}
+
+/// Gives the buyer's and the operator's wallets tokens and gas, and writes the settings that reach them.
+async fn fund(network: &Network) -> Result<()> {
+    let seeds = [network.cast.buyer().seed, network.cast.operator().seed];
+    let wallets: Vec<_> = seeds
+        .iter()
+        .flat_map(|seed| [seed.funding_wallet(), seed.mint_fee_wallet(), seed.agent(0).service_wallet()])
+        .collect();
+    try_join_all(wallets.iter().map(|wallet| network.funded_wallet(wallet, FUNDS))).await?;
+    let rails = RailsSettings { evm: vec![network.chain_settings().clone()], monero: None };
+    Ok(std::fs::write(network.folder().join(RAILS_FILE), toml::to_string(&rails)?)?)
 }
 
 fn describe(network: &Network, members: &[Person]) -> Result<Value> {
@@ -83,6 +102,7 @@ fn describe(network: &Network, members: &[Person]) -> Result<Value> {
         "token": genesis.charter.vault.token,
         "database": network.postgres.url("court"),
         "folder": network.folder(),
+        "rails": network.folder().join(RAILS_FILE),
         "mint": genesis.authorities.mint.url,
         "agents": network.agents,
         "keys": keys.collect::<Result<Vec<_>>>()?,
@@ -91,9 +111,10 @@ fn describe(network: &Network, members: &[Person]) -> Result<Value> {
 
 fn print_summary(summary: &Value) -> Result<()> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    for name in
-        ["network", "court", "replicas", "mint", "chain", "vault", "token", "database", "folder", "agents"]
-    {
+    for name in [
+        "network", "court", "replicas", "mint", "chain", "vault", "token", "database", "folder", "rails",
+        "agents",
+    ] {
         for value in summary[name].as_array().map_or(std::slice::from_ref(&summary[name]), Vec::as_slice) {
             print_line(format_args!("{name:12} {}", text(value)))?;
         }

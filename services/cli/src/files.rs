@@ -34,6 +34,11 @@ pub fn read_text(path: &Path) -> Result<String> {
     decode_text(&zeroize::Zeroizing::new(read(path)?), path)
 }
 
+/// Reads a compact token or base64. White space is no part of one, however a program has wrapped it.
+pub fn read_token(path: impl AsRef<Path>) -> Result<String> {
+    Ok(read_text(path.as_ref())?.split_whitespace().collect())
+}
+
 pub fn decode_text(bytes: &[u8], path: &Path) -> Result<String> {
     let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!had_errors, "{} is not UTF-8 text", path.display());

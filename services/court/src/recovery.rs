@@ -165,7 +165,7 @@ impl Court {
             return Ok(());
         }
         if !extends_own {
-            batch = batch.rebuild(&self.genesis, self.store.head().await?.cosigned_size).await?;
+            batch = batch.rebuild(&self.genesis, self.store.head().await?.cosigned_size()).await?;
         }
         while batch.size() < chosen.size {
             let page =

@@ -6,10 +6,10 @@ use assize_client::{now, random};
 use assize_court::Refusal;
 use assize_court::command::{Action, Command, Nonce};
 use assize_court::evidence::Document;
-use assize_court::log::Receipt;
+use assize_court::log::{Entry, Receipt};
 use assize_court::verified::Verified;
 use assize_protocol::CaseId;
-use assize_wire::{Hash, Signed, Tag};
+use assize_wire::{Hash, Signed, Tag, Wire};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
@@ -34,19 +34,25 @@ impl Court {
             outcome => return outcome,
         };
         // The rules refuse every repeat, so only a refusal needs this look-up.
-        Box::pin(self.answer_repeat(id, case.zip(document))).await?.ok_or(error)
+        Box::pin(self.answer_repeat(id, case, document)).await?.ok_or(error)
     }
 
-    async fn answer_repeat(&self, id: Hash, document: Option<(CaseId, &[u8])>) -> Result<Option<Receipt>> {
-        let receipt = self.receipt_of(id).await?;
-        if let Some((case, document)) = document.filter(|_| receipt.is_some()) {
-            // A replica may have relayed the command first, without its document.
+    async fn answer_repeat(
+        &self,
+        id: Hash,
+        case: Option<CaseId>,
+        document: Option<&[u8]>,
+    ) -> Result<Option<Receipt>> {
+        let Some(receipt) = self.receipt_of(id).await? else { return Ok(None) };
+        let filed = || Entry::decode(&receipt.inclusion.entry).ok()?.filed_case();
+        if let Some((case, document)) = case.or_else(filed).zip(document) {
+            // A replica may have relayed the command without its document, or a restore may have lost that.
             match self.upload(case, document).await {
                 Err(CourtError::Erased) => {}
                 uploaded => drop(uploaded?),
             }
         }
-        Ok(receipt)
+        Ok(Some(receipt))
     }
 
     async fn submit_new(&self, command: Verified, bytes: Option<&[u8]>) -> Result<Receipt> {

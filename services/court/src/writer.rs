@@ -8,7 +8,7 @@ use assize_court::event::Event;
 use assize_court::log::Receipt;
 use assize_court::verified::Verified;
 use assize_protocol::overlay::Checkpoint;
-use assize_store::{Appender, Committed, StoreError, unless_silent};
+use assize_store::{Appender, Committed, StoreError};
 use assize_wire::Signed;
 use tokio::sync::{mpsc, oneshot};
 
@@ -58,7 +58,7 @@ pub(crate) async fn run(court: Arc<Court>, mut queue: mpsc::Receiver<Job>) {
                 () = court.must_recover.notified() => break,
                 _ = queue.recv_many(&mut jobs, BATCH) => {}
             }
-            match unless_silent(write(&court, &mut appender, std::mem::take(&mut jobs), least_size)).await {
+            match write(&court, &mut appender, std::mem::take(&mut jobs), least_size).await {
                 Ok(size) => least_size = size,
                 Err(error) => {
                     tracing::error!(%error, "a batch failed");
@@ -73,40 +73,47 @@ pub(crate) async fn run(court: Arc<Court>, mut queue: mpsc::Receiver<Job>) {
 #[tracing::instrument(level = "debug", skip_all, fields(commands = jobs.len()))]
 async fn write(court: &Court, appender: &mut Appender, jobs: Vec<Job>, least_size: u64) -> Result<u64> {
     let least_size = least_size.max(court.progress.borrow().size);
-    let mut batch = appender.begin().await?;
-    if batch.size() < least_size {
-        return Err(CourtError::Recovering);
-    }
-    batch.preload(&jobs.iter().map(|job| &job.command).collect::<Vec<_>>()).await?;
-
-    let mut answers = Vec::with_capacity(jobs.len());
-    for Job { command, documents, reply } in jobs {
-        match batch.apply(&command).await {
-            Ok(entry) => {
-                for Sealed { digest, bytes } in &documents {
-                    let case = command
-                        .action()
-                        .case()
-                        .or_else(|| entry.events.iter().find_map(Event::case))
-                        .ok_or(CourtError::WrongDocument)?;
-                    batch.put_document(case, *digest, bytes).await?;
-                }
-                answers.push((reply, Ok(entry.index)));
-            }
-            Err(StoreError::Refused(refusal)) => answers.push((reply, Err(refusal))),
-            Err(fault) => return Err(fault.into()),
-        }
-    }
-    let checkpoint = batch.checkpoint();
-    let committed = batch.commit().await?;
-
+    let Decided { answers, checkpoint, committed } = match decide(appender, &jobs, least_size).await {
+        Err(CourtError::Store(StoreError::Overtaken)) => decide(appender, &jobs, least_size).await?,
+        decided => decided?,
+    };
     if committed.overlays.last().is_some_and(|overlay| overlay.generation != court.lineage().generation()) {
         court.refresh().await?;
     }
     let batch = Arc::new((committed, court.signing_key()?.sign(checkpoint)));
-    for (reply, answer) in answers {
+    for (Job { reply, .. }, answer) in jobs.into_iter().zip(answers) {
         // A caller that has hung up gets its receipt by sending the command again.
         let _ = reply.send(answer.map(|index| Written { index, batch: batch.clone() }));
     }
     Ok(checkpoint.size)
+}
+
+struct Decided {
+    /// The index of each job's entry.
+    answers: Vec<Result<u64, Refusal>>,
+    checkpoint: Checkpoint,
+    committed: Committed,
+}
+
+async fn decide(appender: &mut Appender, jobs: &[Job], least_size: u64) -> Result<Decided> {
+    let commands: Vec<_> = jobs.iter().map(|job| &job.command).collect();
+    let mut batch = appender.begin_for(&commands, least_size).await?;
+    if batch.size() < least_size {
+        return Err(CourtError::Recovering);
+    }
+    let mut answers = Vec::with_capacity(jobs.len());
+    for Job { command, documents, .. } in jobs {
+        match batch.apply(command).await {
+            Ok(entry) => {
+                for Sealed { digest, bytes } in documents {
+                    let case = command.action().case().or_else(|| entry.events.iter().find_map(Event::case));
+                    batch.put_document(case.ok_or(CourtError::WrongDocument)?, *digest, bytes).await?;
+                }
+                answers.push(Ok(entry.index));
+            }
+            Err(StoreError::Refused(refusal)) => answers.push(Err(refusal)),
+            Err(fault) => return Err(fault.into()),
+        }
+    }
+    Ok(Decided { answers, checkpoint: batch.checkpoint(), committed: batch.commit().await? })
 }

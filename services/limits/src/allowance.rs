@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use assize_client::Failure;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 const UNITS_A_SECOND: u32 = 1_000;
@@ -31,7 +32,7 @@ pub enum Limited {
 }
 
 impl Limited {
-    pub const CODE: &str = "rate_limited";
+    pub const CODE: &str = Failure::RATE_LIMITED;
 }
 
 /// One of the things that a client may hold only so many of. Dropping it frees it.

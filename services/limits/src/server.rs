@@ -47,6 +47,10 @@ struct Peer {
 }
 
 impl Site {
+    pub fn new(listener: TcpListener, proxies: Proxies) -> Self {
+        Self { listener, proxies, more: Arc::new(|_| ()) }
+    }
+
     /// `refusal` words a limit in the way that the server's callers read errors.
     pub fn serve(self, routes: Routes, refusal: fn(Limited) -> HttpResponse) -> io::Result<Server> {
         let Self { listener, proxies, more } = self;

@@ -22,7 +22,7 @@ fn serve(proxies: &[&str]) -> SocketAddr {
             .route("/spend", web::get().to(spend))
             .route("/hang", web::get().to(std::future::pending::<&str>));
     };
-    let site = Site { listener, proxies, more: Arc::new(|_| ()) };
+    let site = Site::new(listener, proxies);
     tokio::spawn(site.serve(Arc::new(routes), |limit| HttpResponse::Ok().body(limit.to_string())).unwrap());
     address
 }

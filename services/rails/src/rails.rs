@@ -44,11 +44,11 @@ impl Rails {
     }
 
     /// As [`Self::new`], but refuses settings that accept a block before it is final.
-    pub fn for_court(settings: &RailsSettings) -> Result<Self, RailError> {
+    pub fn final_only(settings: &RailsSettings) -> Result<Self, RailError> {
         if let Some(chain) = settings.evm.iter().find(|chain| chain.finality != Finality::Finalized) {
             let chain = chain.chain_id;
             return Err(RailError::Invalid(format!(
-                "the court needs finality = \"finalized\" on chain {chain}"
+                "chain {chain} needs finality = \"finalized\", since nothing that rests on a payment can be taken back"
             )));
         }
         Self::new(settings)

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use alloy::eips::BlockId;
 use alloy::primitives::{Address, B256, Bytes, Signature, TxKind, U256};
-use alloy::sol_types::{SolCall, SolConstructor, SolEvent, SolStruct};
-use assize_contracts::{BondVault, PayoutRoot, SignerChange, vault_domain};
-use assize_court::payout::Claim;
+use alloy::sol_types::{SolCall, SolConstructor, SolEvent};
+use assize_contracts::BondVault;
+use assize_court::payout::{Claim, VaultDomain};
+use assize_protocol::authorities::supermajority_of;
+use assize_protocol::payment::EvmAddress;
+use assize_wire::Hash;
 
 use crate::evm::abi::{allowanceCall, approveCall, to_amount};
 use crate::{EvmNode, EvmWallet, Mined, RailError, Unavailable};
@@ -69,12 +72,13 @@ impl Vault {
 
     /// What a signer signs for [`Self::post_root`].
     pub fn root_digest(&self, sequence: u64, root: [u8; 32]) -> B256 {
-        self.digest(&PayoutRoot { sequence, root: root.into() })
+        self.signing().root_digest(sequence, &Hash(root)).0.into()
     }
 
     /// What a signer signs for [`Self::change_signers`].
     pub fn change_digest(&self, generation: u64, signers: &[Address]) -> B256 {
-        self.digest(&SignerChange { generation, signers: signers.to_vec() })
+        let signers: Vec<_> = signers.iter().map(|signer| EvmAddress(signer.0.0)).collect();
+        self.signing().signer_change_digest(generation, &signers).0.into()
     }
 
     pub async fn token(&self) -> Result<Address, RailError> {
@@ -143,12 +147,7 @@ impl Vault {
         self.check_wallet(wallet)?;
         let turn = wallet.take_turn().await;
         let (token, holder, spender) = (self.token().await?, wallet.address(), self.address);
-        let balance = self.node.token_balance(token, holder).await?;
-        if balance < amount {
-            return Err(RailError::InsufficientFunds(format!(
-                "it holds {balance} atomic units, and needs {amount}"
-            )));
-        }
+        wallet.ensure_holds(token, amount).await?;
 
         let amount = U256::from(amount);
         let allowance = self.node.view(token, allowanceCall { holder, spender }, BlockId::latest()).await?;
@@ -245,7 +244,7 @@ impl Vault {
         given: &[impl AsRef<[u8]>],
     ) -> Result<Vec<Bytes>, RailError> {
         let signers = self.current_signers().await?.signers;
-        let needed = signers.len() * 2 / 3 + 1;
+        let needed = supermajority_of(signers.len());
         let by_signer: BTreeMap<Address, Bytes> = given
             .iter()
             .filter_map(|bytes| {
@@ -261,8 +260,8 @@ impl Vault {
         Ok(by_signer.into_values().take(needed).collect())
     }
 
-    fn digest(&self, message: &impl SolStruct) -> B256 {
-        message.eip712_signing_hash(&vault_domain(self.node.chain_id(), self.address))
+    fn signing(&self) -> VaultDomain {
+        VaultDomain { chain_id: self.node.chain_id(), address: EvmAddress(self.address.into()) }
     }
 
     async fn view<C: SolCall>(&self, call: C) -> Result<C::Return, RailError> {

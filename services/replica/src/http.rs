@@ -4,36 +4,35 @@ use std::io;
 use std::sync::Arc;
 
 use actix_web::dev::Server;
-use actix_web::{HttpResponse, Resource, web};
+use actix_web::http::StatusCode;
+use actix_web::web;
 use assize_client::Failure;
 use assize_client::replica::*;
 use assize_court::Refusal;
 use assize_court::tables::SNAPSHOTS;
-use assize_limits::{Limited, Site, read_body};
+use assize_limits::{Callee, Site, refuse_call, route};
 use assize_store::StoreError;
-use assize_wire::Wire;
 
 use crate::{Replica, ReplicaError, Result, note};
 
-/// A page of signatures is the largest request.
-const MAX_BODY_BYTES: usize = 64 << 10;
+impl Callee for Replica {
+    /// A page of signatures is the largest request.
+    const MAX_CALL_BYTES: usize = 64 << 10;
+    type Error = ReplicaError;
 
-fn failure(error: ReplicaError) -> HttpResponse {
-    let (mut response, failure) = match error {
-        ReplicaError::Store(StoreError::Refused(refusal)) => (HttpResponse::BadRequest(), refusal.into()),
-        ReplicaError::Registration(error) => (HttpResponse::BadRequest(), Failure::new(error.code(), error)),
-        ReplicaError::Store(error @ StoreError::OutOfRange) => {
-            (HttpResponse::BadRequest(), Failure::new("out_of_range", error))
-        }
-        error => {
-            tracing::warn!(%error, "cannot answer a request");
-            (
-                HttpResponse::ServiceUnavailable(),
-                Failure::new(Failure::UNAVAILABLE, "the replica cannot answer now; try again"),
-            )
-        }
-    };
-    response.body(failure.encode())
+    fn failure(error: ReplicaError) -> (StatusCode, Failure) {
+        let failure = match error {
+            ReplicaError::Store(StoreError::Refused(refusal)) => refusal.into(),
+            ReplicaError::Registration(error) => Failure::new(error.code(), error),
+            ReplicaError::Store(error @ StoreError::OutOfRange) => Failure::new("out_of_range", error),
+            error => {
+                tracing::warn!(%error, "cannot answer a request");
+                let failure = Failure::new(Failure::UNAVAILABLE, "the replica cannot answer now; try again");
+                return (StatusCode::SERVICE_UNAVAILABLE, failure);
+            }
+        };
+        (StatusCode::BAD_REQUEST, failure)
+    }
 }
 
 pub(crate) fn page_size(asked: u32, most: u32) -> Result<usize, Refusal> {
@@ -42,29 +41,6 @@ pub(crate) fn page_size(asked: u32, most: u32) -> Result<usize, Refusal> {
         _ if asked > most => Err(Refusal::TooLarge("items in a page", most as usize)),
         _ => Ok(asked as usize),
     }
-}
-
-/// Each call runs in a task of its own, so that a caller who hangs up cannot cut a write short.
-fn route<C, F>(replica: &Arc<Replica>, answer: fn(Arc<Replica>, C) -> F) -> Resource
-where
-    C: Call + 'static,
-    F: Future<Output = Result<C::Reply>> + 'static,
-{
-    let replica = replica.clone();
-    web::resource(C::PATH).post(move |body: web::Payload| {
-        let replica = replica.clone();
-        async move {
-            let call = match read_body(body, MAX_BODY_BYTES).await? {
-                Some(body) => C::decode(&body).map_err(Refusal::Malformed),
-                None => Err(Refusal::TooLarge("bytes in a request", MAX_BODY_BYTES)),
-            };
-            let answering = actix_web::rt::spawn(async move { answer(replica, call?).await });
-            let answered = answering.await.map_err(actix_web::error::ErrorInternalServerError)?;
-            actix_web::Result::<_>::Ok(
-                answered.map_or_else(failure, |reply| HttpResponse::Ok().body(reply.encode())),
-            )
-        }
-    })
 }
 
 pub fn serve(replica: Arc<Replica>, site: Site) -> io::Result<Server> {
@@ -121,8 +97,7 @@ pub fn serve(replica: Arc<Replica>, site: Site) -> io::Result<Server> {
                 replica.take_cosigned(&mut *replica.core.lock().await, cosigned).await
             }));
     };
-    let refusal = |limit| HttpResponse::TooManyRequests().body(Failure::new(Limited::CODE, limit).encode());
-    site.serve(Arc::new(routes), refusal)
+    site.serve(Arc::new(routes), refuse_call)
 }
 
 impl Replica {

@@ -177,7 +177,7 @@ impl Core {
         Ok(Self {
             appender: store.appender(),
             head: head.checkpoint,
-            cosigned_size: head.cosigned_size,
+            cosigned_size: head.cosigned_size(),
             latest_point: head.overlay,
             must_reach: fork.map(|fork| fork.cosigned.body().checkpoint),
             last_tick: last_note(store, note::LAST_TICK).await?,

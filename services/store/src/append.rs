@@ -1,26 +1,28 @@
-//! Appending: one transaction locks the head, decides a batch of commands, and writes it in bulk.
+//! Appending: a batch of commands is decided against the head of the log, and written in one statement.
 
-use std::collections::BTreeSet;
-
-use assize_court::event::{CaseEvent, Event};
 use assize_court::genesis::Genesis;
 use assize_court::log::{Divergence, Entry, Inclusion};
-use assize_court::state::{Halt, Key, View};
+use assize_court::state::{Halt, View};
 use assize_court::verified::Verified;
 use assize_court::{Outcome, found, likely_keys, step};
+use assize_database::Transaction;
 use assize_protocol::CaseId;
 use assize_protocol::overlay::{Checkpoint, EmergencyOverlay};
 use assize_wire::merkle::{Frontier, Node, Plan, leaf_hash};
 use assize_wire::{Bytes, Hash, Wire};
 use foldhash::HashMap;
-use sqlx::{Postgres, Transaction};
 
 use crate::log::{entries_in, verify_entries};
 use crate::private::{put_document, put_note};
-use crate::{CHANNEL, Loaded, Result, Store, StoreError, signed};
+use crate::rows::Rows;
+use crate::{Loaded, Result, Store, StoreError, signed};
 
 /// Past this, the cache starts again empty.
 const CACHE_BYTES: usize = 256 << 20;
+/// Most of what a case writes is soon changed or deleted, so a rebuild saves by writing seldom.
+const REBUILT_AT_ONCE: usize = 32_768;
+/// A node that freezes while it holds the head is cut off, so that the others can write.
+const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'";
 
 /// A writer with its cache of the state. A batch that is cancelled is rolled back, unless its commit
 /// was on its way.
@@ -36,6 +38,13 @@ impl Store {
     pub fn appender(&self) -> Appender {
         Appender { store: self.clone(), cache: Loaded::default(), cached_log: None, keeps_shares: true }
     }
+
+    async fn lock_head(&self) -> Result<(Transaction, Frontier)> {
+        let mut transaction = self.writers.begin_with(BEGIN).await?;
+        let frontier: Vec<u8> =
+            sqlx::query_scalar("SELECT frontier FROM head FOR UPDATE").fetch_one(&mut transaction).await?;
+        Ok((transaction, Frontier::decode(&frontier)?))
+    }
 }
 
 impl Appender {
@@ -44,17 +53,32 @@ impl Appender {
         Self { keeps_shares: false, ..self }
     }
 
+    fn batch(&mut self, transaction: Option<Transaction>, frontier: Frontier) -> Batch<'_> {
+        let (stored, committed) = (frontier.clone(), Committed::after(&frontier));
+        Batch { appender: self, transaction, stored, frontier, rows: Rows::default(), committed }
+    }
+
     /// Locks the head until the batch is committed or dropped.
     pub async fn begin(&mut self) -> Result<Batch<'_>> {
-        let mut transaction = self.store.writers.begin().await?;
-        let frontier: Vec<u8> =
-            sqlx::query_scalar("SELECT frontier FROM head FOR UPDATE").fetch_one(&mut *transaction).await?;
-        let frontier = Frontier::decode(&frontier)?;
+        let (transaction, frontier) = self.store.lock_head().await?;
         if self.cached_log.take().as_ref() != Some(&frontier) || self.cache.bytes() > CACHE_BYTES {
             self.cache = Loaded::default();
         }
-        let committed = Committed::after(&frontier);
-        Ok(Batch { appender: self, transaction, frontier, rows: Rows::default(), committed })
+        Ok(self.batch(Some(transaction), frontier))
+    }
+
+    /// Begins a batch that has loaded most of what these commands will read. If the cache has it all, for
+    /// a log of at least `least_size`, the batch presumes that nobody else has written, and so needs one
+    /// trip. If somebody has, it ends in [`StoreError::Overtaken`], and the next presumes nothing.
+    pub async fn begin_for(&mut self, commands: &[&Verified], least_size: u64) -> Result<Batch<'_>> {
+        let mut keys = commands.iter().copied().flat_map(likely_keys);
+        let suffices = self.cache.bytes() <= CACHE_BYTES && keys.all(|key| self.cache.lookup(&key).is_some());
+        if let Some(frontier) = self.cached_log.take_if(|log| suffices && log.size() >= least_size) {
+            return Ok(self.batch(None, frontier));
+        }
+        let mut batch = self.begin().await?;
+        batch.preload(commands).await?;
+        Ok(batch)
     }
 
     /// Runs a pure read over the cache. This is right only for a database's sole writer.
@@ -65,7 +89,7 @@ impl Appender {
         loop {
             match read(&self.cache) {
                 Ok(value) => return Ok(value),
-                Err(halt) => self.cache.supply(&mut *self.store.pool.acquire().await?, halt).await?,
+                Err(halt) => self.cache.supply(&self.store.pool, halt).await?,
             }
         }
     }
@@ -86,48 +110,53 @@ impl Appender {
 
 impl Batch<'_> {
     /// Sets aside every entry from `size` on, which the database allows only past the cosigned part,
-    /// and rebuilds everything that follows from the log. The batch must be empty, and is left to commit.
+    /// and rebuilds everything that follows from the log. A signing point or a commit must have left the
+    /// log at `size`. The batch must be empty, and is left to commit.
     pub async fn rebuild(self, genesis: &Genesis, size: u64) -> Result<Self> {
         let mut batch = self;
-        let size = size.min(batch.size());
-        let connection = &mut *batch.transaction;
+        let (whole, size) = (batch.size(), size.min(batch.size()));
+        let connection = batch.locked().await?.0.however_long();
         sqlx::query("SET LOCAL assize.recovering = 'on'").execute(&mut *connection).await?;
-        sqlx::query("DELETE FROM entries WHERE index >= $1")
-            .bind(signed(size))
-            .execute(&mut *connection)
-            .await?;
+        let cut = "WITH tail AS (DELETE FROM entries WHERE first >= $1 RETURNING first) SELECT min(first) FROM tail";
+        let cut: Option<i64> = sqlx::query_scalar(cut).bind(signed(size)).fetch_one(&mut *connection).await?;
+        if cut.map_or(whole, |first| first as u64) != size {
+            return Err(StoreError::OutOfRange);
+        }
         let clear = "WITH s AS (DELETE FROM state), c AS (DELETE FROM commands), t AS (DELETE FROM topics) UPDATE head SET overlay = NULL";
         sqlx::query(clear).execute(connection).await?;
 
         (batch.frontier, batch.appender.cache) = (Frontier::default(), Loaded::default());
         batch.push(found(genesis)?);
+        // Each page's signatures are checked while the page before it is run.
+        let (mut next, mut checked) = (batch.size(), Vec::new());
         loop {
-            batch.flush(false).await?;
-            batch.forget_written();
-            let remaining = batch.size()..size;
-            let entries = entries_in(&mut batch.transaction, remaining).await?;
-            if entries.is_empty() {
+            let page = entries_in(batch.locked().await?.0, next..size).await?;
+            let (is_last, first) = (page.is_empty(), next);
+            next += page.len() as u64;
+            let (following, replayed) =
+                tokio::join!(biased; verify_entries(first, page), batch.replay(&checked));
+            replayed?;
+            checked = following?;
+            if is_last
+                || batch.committed.entries.len() >= REBUILT_AT_ONCE
+                || batch.appender.cache.bytes() > CACHE_BYTES
+            {
+                batch.flush(false).await?;
+                batch.forget_written();
+            }
+            if is_last {
                 return Ok(batch);
             }
-            batch.replay(&verify_entries(batch.size(), entries).await?).await?;
         }
     }
 }
 
-/// What a batch has yet to write, by column.
-#[derive(Default)]
-struct Rows {
-    indexes: Vec<i64>,
-    hashes: Vec<Vec<u8>>,
-    changed_keys: BTreeSet<Key>,
-    commands: (Vec<[u8; 32]>, Vec<i64>),
-    topics: (Vec<Vec<u8>>, Vec<i64>),
-    erased_cases: Vec<i64>,
-}
-
 pub struct Batch<'a> {
     appender: &'a mut Appender,
-    transaction: Transaction<'static, Postgres>,
+    /// `None` until the head is locked.
+    transaction: Option<Transaction>,
+    /// The log that the head is taken to hold.
+    stored: Frontier,
     frontier: Frontier,
     rows: Rows,
     committed: Committed,
@@ -143,22 +172,41 @@ impl Batch<'_> {
         Checkpoint { network: self.appender.store.network, size: self.size(), root: self.frontier.root() }
     }
 
+    /// The transaction that holds the head, and the cache to fill from it.
+    async fn locked(&mut self) -> Result<(&mut Transaction, &mut Loaded)> {
+        let transaction = match self.transaction.take() {
+            Some(transaction) => transaction,
+            None => match self.appender.store.lock_head().await? {
+                (transaction, frontier) if frontier == self.stored => transaction,
+                _ => return Err(StoreError::Overtaken),
+            },
+        };
+        Ok((self.transaction.insert(transaction), &mut self.appender.cache))
+    }
+
+    async fn supply(&mut self, halt: Halt) -> Result<()> {
+        if let Halt::Refused(refusal) = halt {
+            return Err(refusal.into());
+        }
+        let (transaction, cache) = self.locked().await?;
+        cache.supply(transaction, halt).await
+    }
+
     /// Runs a pure read of keys, as this batch has left them.
     pub async fn read<T>(&mut self, read: impl Fn(&dyn View) -> Result<T, Halt>) -> Result<T> {
         loop {
             match read(&self.appender.cache) {
                 Ok(value) => return Ok(value),
-                Err(halt) => self.appender.cache.supply(&mut self.transaction, halt).await?,
+                Err(halt) => self.supply(halt).await?,
             }
         }
     }
 
     /// Loads, in one trip, most of what these commands will read.
     pub async fn preload(&mut self, commands: &[&Verified]) -> Result<()> {
-        let cache = &mut self.appender.cache;
-        match cache.require_loaded(&mut commands.iter().copied().flat_map(likely_keys)) {
+        match self.appender.cache.require_loaded(&mut commands.iter().copied().flat_map(likely_keys)) {
             Ok(()) => Ok(()),
-            Err(halt) => cache.supply(&mut self.transaction, halt).await,
+            Err(halt) => self.supply(halt).await,
         }
     }
 
@@ -196,81 +244,43 @@ impl Batch<'_> {
         }
         let last = outcome.entry.index;
         let hashes = self.frontier.push(leaf_hash(&outcome.bytes));
-        self.committed.overlays.extend(outcome.overlay(&self.frontier));
+        let overlay = outcome.overlay(&self.frontier);
+        self.rows.push(&outcome, &hashes, overlay.as_ref());
+        self.committed.overlays.extend(overlay);
         self.committed.nodes.extend((0..).zip(&hashes).map(|(level, hash)| (Node { last, level }, *hash)));
-        self.committed.entries.push(outcome.bytes);
-
-        let (rows, index, events) = (&mut self.rows, signed(last), &outcome.entry.events);
-        rows.indexes.push(index);
-        rows.hashes.push(hashes.iter().flat_map(|hash| hash.0).collect());
-        rows.commands.extend(outcome.commands.iter().map(|id| (id.0, index)));
-        let topics: BTreeSet<_> = events.iter().flat_map(Event::topics).collect();
-        rows.topics.extend(topics.iter().map(|topic| (topic.encode(), index)));
-        rows.erased_cases.extend(events.iter().filter_map(|event| match event {
-            Event::Case { case, what: CaseEvent::EvidenceErased, .. } => Some(signed(*case)),
-            _ => None,
-        }));
-        rows.changed_keys.extend(outcome.writes.keys().cloned());
+        self.committed.entries.push(Bytes(outcome.bytes));
         self.appender.cache.write(outcome.writes);
         outcome.entry
     }
 
     pub async fn put_document(&mut self, case: CaseId, digest: Hash, sealed: &[u8]) -> Result<()> {
-        put_document(&mut self.transaction, case, digest, sealed).await
+        put_document(self.locked().await?.0, case, digest, sealed).await
     }
 
     pub async fn put_note(&mut self, kind: &str, key: &[u8], value: &[u8]) -> Result<()> {
-        put_note(&mut self.transaction, kind, key, value).await
+        put_note(self.locked().await?.0, kind, key, value).await
     }
 
-    /// Writes the waiting rows in one statement. A rebuild finds its entries already there.
+    /// A rebuild finds its entries already there.
     async fn flush(&mut self, with_entries: bool) -> Result<()> {
-        let rows = std::mem::take(&mut self.rows);
-        if rows.indexes.is_empty() {
+        if self.committed.entries.is_empty() {
             return Ok(());
         }
-        let (mut upserts, mut deletions) = ((Vec::new(), Vec::new()), Vec::new());
-        for key in &rows.changed_keys {
-            match self.appender.cache.lookup(key).flatten() {
-                Some(value) => upserts.extend([(&key[..], value)]),
-                None => deletions.push(&key[..]),
-            }
+        let (rows, Appender { store, cache, .. }) = (std::mem::take(&mut self.rows), &*self.appender);
+        let entries = if with_entries { &self.committed.entries[..] } else { &[] };
+        let logs = [&self.stored, &self.frontier];
+        match &mut self.transaction {
+            Some(transaction) => rows.write(transaction, logs, entries, cache).await?,
+            None => rows.write(&store.writers, logs, entries, cache).await?,
         }
-        let appended = if with_entries { rows.indexes.len() } else { 0 };
-        sqlx::query(
-            "WITH entries AS (INSERT INTO entries SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bytea[])),
-             commands AS (INSERT INTO commands SELECT *, $6::bigint FROM unnest($4::bytea[], $5::bigint[])),
-             topics AS (INSERT INTO topics SELECT * FROM unnest($7::bytea[], $8::bigint[])),
-             upserts AS (INSERT INTO state SELECT * FROM unnest($9::bytea[], $10::bytea[])
-                         ON CONFLICT (key) DO UPDATE SET value = excluded.value),
-             deletions AS (DELETE FROM state WHERE key = ANY($11)),
-             erasures AS (DELETE FROM documents WHERE case_id = ANY($12)),
-             head AS (UPDATE head SET frontier = $13, overlay = coalesce($14, overlay))
-             SELECT pg_notify($15, '')",
-        )
-        .bind(&rows.indexes[..appended])
-        .bind(&self.committed.entries[..appended])
-        .bind(&rows.hashes[..appended])
-        .bind(&rows.commands.0)
-        .bind(&rows.commands.1)
-        .bind(signed(self.frontier.size()))
-        .bind(&rows.topics.0)
-        .bind(&rows.topics.1)
-        .bind(&upserts.0)
-        .bind(&upserts.1)
-        .bind(&deletions)
-        .bind(&rows.erased_cases)
-        .bind(self.frontier.encode())
-        .bind(self.committed.overlays.last().map(Wire::encode))
-        .bind(CHANNEL)
-        .execute(&mut *self.transaction)
-        .await?;
+        self.stored = self.frontier.clone();
         Ok(())
     }
 
     /// Writes out what the batch holds so far, without committing, so that a long one needs no more
     /// memory than a short one. Those entries get no proofs from [`Committed`].
     pub async fn spill(&mut self) -> Result<()> {
+        self.locked().await?;
         self.flush(true).await?;
         self.forget_written();
         Ok(())
@@ -283,10 +293,16 @@ impl Batch<'_> {
         }
     }
 
-    /// After an error the batch may or may not be in the log.
+    /// After an error other than [`StoreError::Overtaken`], the batch may or may not be in the log.
     pub async fn commit(mut self) -> Result<Committed> {
+        // Refusals alone must still be of the true state, and an erasure must see every upload before it.
+        if self.committed.entries.is_empty() || !self.rows.erased_cases.is_empty() {
+            self.locked().await?;
+        }
         self.flush(true).await?;
-        self.transaction.commit().await?;
+        if let Some(transaction) = self.transaction {
+            transaction.commit().await?;
+        }
         self.appender.cached_log = Some(self.frontier);
         Ok(self.committed)
     }
@@ -296,7 +312,7 @@ impl Batch<'_> {
 #[derive(Default)]
 pub struct Committed {
     first: u64,
-    entries: Vec<Vec<u8>>,
+    entries: Vec<Bytes>,
     /// The old right edge of the tree and every new subtree: all that a new entry's proof needs.
     nodes: HashMap<Node, Hash>,
     /// The overlay of each signing point in the batch.
@@ -313,6 +329,6 @@ impl Committed {
         let entry = self.entries.get(index.checked_sub(self.first)? as usize)?;
         let path =
             Plan::inclusion(index, self.first + self.entries.len() as u64)?.resolve(|node| self.nodes[&node]);
-        Some(Inclusion { index, entry: Bytes(entry.clone()), path })
+        Some(Inclusion { index, entry: entry.clone(), path })
     }
 }

@@ -1,52 +1,51 @@
 //! Reading the log: entries, roots and proofs.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use assize_court::event::Topic;
 use assize_court::log::{Consistency, Entry, Inclusion};
 use assize_court::verified::Verified;
 use assize_protocol::overlay::{Checkpoint, EmergencyOverlay};
-use assize_wire::merkle::{Frontier, Node, Plan};
+use assize_wire::merkle::{Frontier, Plan};
 use assize_wire::{Bytes, Cosigned, Hash, Wire};
-use sqlx::PgConnection;
+use sqlx::PgExecutor;
 
-use crate::{Result, Store, StoreError, answer, signed};
+use crate::runs::{resolve_from, unpack};
+use crate::{Result, Store, StoreError, signed};
 
 const PAGE_ENTRIES: u64 = 1_000;
-/// A page ends with the entry that passes this.
+/// A page ends with the run that passes this.
 const PAGE_BYTES: i64 = 1 << 20;
 
 pub struct Head {
     pub checkpoint: Checkpoint,
     /// The overlay of the latest signing point.
     pub overlay: Option<EmergencyOverlay>,
-    /// The genesis counts as cosigned, since the network id vouches for it.
-    pub cosigned_size: u64,
     pub cosigned: Option<Cosigned<EmergencyOverlay>>,
 }
 
-pub(crate) async fn entries_in(connection: &mut PgConnection, indexes: Range<u64>) -> Result<Vec<Bytes>> {
-    let page = sqlx::query_scalar(
-        "SELECT entry FROM (
-             SELECT index, entry, sum(octet_length(entry)) OVER (ORDER BY index) - octet_length(entry) AS before
-             FROM entries WHERE index >= $1 AND index < $2
-         ) page WHERE before < $3 ORDER BY index",
-    );
-    let end = indexes.end.min(indexes.start.saturating_add(PAGE_ENTRIES));
-    let page = page.bind(signed(indexes.start)).bind(signed(end)).bind(PAGE_BYTES);
-    let entries = answer(page.fetch_all(connection)).await?;
-    Ok(entries.into_iter().map(Bytes).collect())
+impl Head {
+    /// The genesis counts as cosigned, since the network id vouches for it.
+    pub fn cosigned_size(&self) -> u64 {
+        self.cosigned.as_ref().map_or(1, |overlay| overlay.body().checkpoint.size)
+    }
 }
 
-/// `rows` has, by the index of a leaf, the hashes of the perfect subtrees that end with it.
-pub(crate) fn resolve_from(plan: &Plan, rows: &HashMap<i64, Vec<u8>>) -> Result<Vec<Hash>> {
-    let hash_of =
-        |node: Node| rows.get(&signed(node.last))?.as_chunks().0.get(node.level as usize).copied().map(Hash);
-    if plan.nodes().any(|node| hash_of(node).is_none()) {
-        return Err(StoreError::OutOfRange);
-    }
-    Ok(plan.resolve(|node| hash_of(node).unwrap_or(Hash::ZERO)))
+pub(crate) async fn entries_in(connection: impl PgExecutor<'_>, indexes: Range<u64>) -> Result<Vec<Bytes>> {
+    let page = sqlx::query_as(
+        "SELECT first, run FROM (
+             SELECT first, run, sum(octet_length(run)) OVER (ORDER BY first) - octet_length(run) AS before
+             FROM entries WHERE first >= (SELECT max(first) FROM entries WHERE first <= $1) AND first < $2
+         ) page WHERE before < $3 ORDER BY first",
+    );
+    let indexes = indexes.start..indexes.end.min(indexes.start.saturating_add(PAGE_ENTRIES));
+    let page = page.bind(signed(indexes.start)).bind(signed(indexes.end)).bind(PAGE_BYTES);
+    let entries = unpack(page.fetch_all(connection).await?)?.into_iter();
+    Ok(entries.filter(|(index, _)| indexes.contains(index)).map(|(_, entry)| entry).collect())
+}
+
+pub(crate) fn command_prefix(id: &[u8; 32]) -> i64 {
+    i64::from_be_bytes(id.as_chunks().0[0])
 }
 
 /// Checks the signatures in a page of entries that starts at index `first`, off the async threads.
@@ -61,44 +60,49 @@ pub async fn verify_entries(first: u64, entries: Vec<Bytes>) -> Result<Vec<(Byte
 
 impl Store {
     pub async fn head(&self) -> Result<Head> {
-        let query =
-            sqlx::query_as("SELECT frontier, head.overlay, size, cosigned.overlay FROM head, cosigned");
+        let query = sqlx::query_as("SELECT frontier, head.overlay, cosigned.overlay FROM head, cosigned");
         type Blob = Option<Vec<u8>>;
-        let (frontier, overlay, cosigned_size, cosigned): (Vec<u8>, Blob, i64, Blob) =
-            answer(query.fetch_one(&self.pool)).await?;
+        let (frontier, overlay, cosigned): (Vec<u8>, Blob, Blob) = query.fetch_one(&self.pool).await?;
         let frontier = Frontier::decode(&frontier)?;
         Ok(Head {
             checkpoint: Checkpoint { network: self.network, size: frontier.size(), root: frontier.root() },
             overlay: overlay.as_deref().map(Wire::decode).transpose()?,
-            cosigned_size: cosigned_size as u64,
             cosigned: cosigned.as_deref().map(Wire::decode).transpose()?,
         })
     }
 
     /// The first page of these entries, as canonical bytes.
     pub async fn entries(&self, indexes: Range<u64>) -> Result<Vec<Bytes>> {
-        entries_in(&mut *self.pool.acquire().await?, indexes).await
+        entries_in(&self.pool, indexes).await
     }
 
     /// Up to `limit` entries about `topic`, from index `from` on.
     pub async fn entries_about(&self, topic: Topic, from: u64, limit: usize) -> Result<Vec<Entry>> {
-        let query = sqlx::query_scalar(
-            "SELECT entries.entry FROM topics JOIN entries ON index = topics.entry
-             WHERE topic = $1 AND topics.entry >= $2 ORDER BY topics.entry LIMIT $3",
+        let query = sqlx::query_as(
+            "WITH wanted AS (SELECT entry FROM topics WHERE topic = $1 AND entry >= $2 ORDER BY entry LIMIT $3),
+             held AS (SELECT (SELECT max(first) FROM entries WHERE first <= entry) AS first, array_agg(entry) AS indexes
+                      FROM wanted GROUP BY 1)
+             SELECT first, (SELECT run FROM entries WHERE first = held.first), indexes FROM held ORDER BY first",
         );
-        let entries: Vec<Vec<u8>> = query
-            .bind(topic.encode())
-            .bind(signed(from))
-            .bind(signed(limit as u64))
-            .fetch_all(&self.pool)
-            .await?;
-        entries.iter().map(|entry| Ok(Entry::decode(entry)?)).collect()
+        let query = query.bind(topic.encode()).bind(signed(from)).bind(signed(limit as u64));
+        let runs: Vec<(i64, Vec<u8>, Vec<i64>)> = query.fetch_all(&self.pool).await?;
+        let mut entries = Vec::new();
+        for (first, run, wanted) in runs {
+            for (_, entry) in
+                unpack(vec![(first, run)])?.iter().filter(|(index, _)| wanted.contains(&signed(*index)))
+            {
+                entries.push(Entry::decode(entry)?);
+            }
+        }
+        Ok(entries)
     }
 
     /// The entry that applied a command, and the size of the checkpoint in its first receipt.
     pub async fn find_command(&self, id: Hash) -> Result<Option<(u64, u64)>> {
-        let query = sqlx::query_as("SELECT entry, checkpoint FROM commands WHERE id = $1").bind(id.0);
+        let query = sqlx::query_as("SELECT entry, checkpoint FROM commands WHERE prefix = $1 AND id = $2");
         Ok(query
+            .bind(command_prefix(&id.0))
+            .bind(id.0)
             .fetch_optional(&self.pool)
             .await?
             .map(|(entry, size): (i64, i64)| (entry as u64, size as u64)))
@@ -107,9 +111,11 @@ impl Store {
     async fn resolve(&self, plan: Option<Plan>) -> Result<Vec<Hash>> {
         let plan = plan.ok_or(StoreError::OutOfRange)?;
         let indexes: Vec<_> = plan.nodes().map(|node| signed(node.last)).collect();
-        let query = sqlx::query_as("SELECT index, hashes FROM entries WHERE index = ANY($1)").bind(indexes);
-        let rows: HashMap<i64, Vec<u8>> = answer(query.fetch_all(&self.pool)).await?.into_iter().collect();
-        resolve_from(&plan, &rows)
+        let query = sqlx::query_as(
+            "SELECT DISTINCT ON (first) first, hashes FROM unnest($1::bigint[]) wanted,
+             LATERAL (SELECT first, hashes FROM entries WHERE first <= wanted ORDER BY first DESC LIMIT 1) run",
+        );
+        resolve_from(&plan, &query.bind(indexes).fetch_all(&self.pool).await?.into_iter().collect())
     }
 
     pub async fn checkpoint_at(&self, size: u64) -> Result<Checkpoint> {

@@ -2,12 +2,12 @@
 
 use assize_protocol::CaseId;
 use assize_wire::Hash;
-use sqlx::PgConnection;
+use sqlx::PgExecutor;
 
 use crate::{Result, Store, signed};
 
 pub(crate) async fn put_document(
-    connection: &mut PgConnection,
+    connection: impl PgExecutor<'_>,
     case: CaseId,
     digest: Hash,
     sealed: &[u8],
@@ -18,7 +18,7 @@ pub(crate) async fn put_document(
 }
 
 pub(crate) async fn put_note(
-    connection: &mut PgConnection,
+    connection: impl PgExecutor<'_>,
     kind: &str,
     key: &[u8],
     value: &[u8],
@@ -44,7 +44,7 @@ impl Store {
     }
 
     pub async fn put_note(&self, kind: &str, key: &[u8], value: &[u8]) -> Result<()> {
-        put_note(&mut *self.pool.acquire().await?, kind, key, value).await
+        put_note(&self.pool, kind, key, value).await
     }
 
     pub async fn delete_notes(&self, kind: &str, keys: &[Vec<u8>]) -> Result<()> {

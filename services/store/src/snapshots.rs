@@ -1,6 +1,6 @@
 //! The snapshots that a replica has built. Proofs and searches are answered from here, not from memory.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use assize_protocol::roster::{Enrolment, Rank, Roster, Tenure};
 use assize_protocol::snapshot::{AgentProof, SnapshotBody};
@@ -8,7 +8,7 @@ use assize_protocol::transparency::TransparencyLogEntry;
 use assize_wire::merkle::{Frontier, Plan, leaf_hash};
 use assize_wire::{PublicKey, Signed, Text, Wire};
 
-use crate::log::resolve_from;
+use crate::runs::resolve_from;
 use crate::{Result, Store, StoreError, signed};
 
 const ROWS_AT_ONCE: usize = 10_000;
@@ -95,7 +95,7 @@ impl Store {
             .bind(hashes)
             .bind(tenures.iter().map(|tenure| tenure.pseudonym.0).collect::<Vec<_>>())
             .bind(tenures.iter().map(|tenure| tenure.rank.0).collect::<Vec<_>>())
-            .execute(&mut *transaction)
+            .execute(&mut transaction)
             .await?;
         }
         sqlx::query(
@@ -109,7 +109,7 @@ impl Store {
         .bind(signed(body.epoch.saturating_sub(EPOCHS_KEPT)))
         .bind(body.encode())
         .bind(link.encode())
-        .execute(&mut *transaction)
+        .execute(transaction.however_long())
         .await?;
         Ok(transaction.commit().await?)
     }
@@ -143,7 +143,7 @@ impl Store {
         let query =
             sqlx::query_as("SELECT index, hashes FROM snapshot_entries WHERE epoch = $1 AND index = ANY($2)");
         let query = query.bind(signed(epoch)).bind(Vec::from_iter(needed));
-        let rows: HashMap<i64, Vec<u8>> = query.fetch_all(&self.pool).await?.into_iter().collect();
+        let rows: BTreeMap<i64, Vec<u8>> = query.fetch_all(&self.pool).await?.into_iter().collect();
         let prove = |((index, entry), plan): (&(i64, Vec<u8>), &Plan)| {
             Ok(AgentProof {
                 entry: Wire::decode(entry)?,

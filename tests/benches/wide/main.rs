@@ -1,8 +1,9 @@
-//! Every query, mutation and console page, and every command that asks a court, on a small network and a
-//! large one.
+//! The queries, mutations, console pages and commands, on a small network and a large one.
 
 mod api;
+mod operators;
 mod people;
+mod trading;
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -13,8 +14,9 @@ use assize_court::case::{Category, Phase};
 use assize_court::command::{Action, Decision, Filing};
 use assize_court::evidence::{Document, Exhibit, MAX_DOCUMENT_BYTES, Report, Statement};
 use assize_court::parameters::Parameters;
-use assize_devnet::{Person, statement};
+use assize_devnet::{Person, free_address, statement};
 use assize_protocol::CaseId;
+use assize_rails::RailsSettings;
 use assize_tests::history::History;
 use assize_tests::load::{hundredths, median};
 use assize_tests::{Scene, docket};
@@ -86,7 +88,9 @@ impl Bench {
 }
 
 async fn measure((history, exhibit_bytes): (History, usize)) -> Result<BTreeMap<String, Vec<f64>>> {
+    let shop = free_address()?;
     let mut scene = Scene::start(PROGRAM, 0, |options| {
+        options.endpoints = vec![format!("http://{shop}").as_str().into()];
         docket::unhurried(options);
         options.timing.outage_step = 5;
     })
@@ -103,10 +107,15 @@ async fn measure((history, exhibit_bytes): (History, usize)) -> Result<BTreeMap<
 
     let exhibit = Bytes(std::iter::repeat_with(random::<1_024>).flatten().take(exhibit_bytes).collect());
     let mut bench = Bench { scene, exhibit, figures: Default::default() };
-    assize_devnet::eventually("the network", async || Ok(Some(bench.set_windows(1, 86_400).await?))).await?;
+    let rails = RailsSettings { evm: vec![bench.scene.network.chain_settings().clone()], monero: None };
+    bench.write("own.toml", toml::to_string(&rails)?)?;
+    // With a shorter review than the history's, new cases come first on every desk.
+    assize_devnet::eventually("the network", async || Ok(Some(bench.set_windows(1, 43_200).await?))).await?;
+    bench.trading(&shop, history.open_cases).await?;
     bench.api(before_arbiters[0]).await?;
     bench.people(before_arbiters[1]).await?;
     bench.abandonments().await?;
+    bench.operators().await?;
     bench.rebuild().await?;
     Ok(bench.figures.into_inner())
 }

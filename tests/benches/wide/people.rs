@@ -1,12 +1,12 @@
 //! The commands and the console's pages. A command that signs also waits for the replicas' next tick.
 
+use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 use assize_court::case::Phase;
-use assize_devnet::Person;
+use assize_devnet::{Person, eventually};
 use assize_protocol::CaseId;
-use assize_rails::RailsSettings;
 use assize_wire::Wire;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -16,7 +16,7 @@ use crate::api::PAYEE;
 use crate::{Bench, PROGRAM, SAMPLES};
 
 impl Bench {
-    fn command(&self, who: &Person, line: &str) -> Result<Command> {
+    pub fn command(&self, who: &Person, line: &str) -> Result<Command> {
         let (network, mut command) = (&self.scene.network, Command::new(PROGRAM));
         command.args(line.split_whitespace()).current_dir(network.folder()).kill_on_drop(true);
         command
@@ -24,7 +24,8 @@ impl Bench {
             .env("ASSIZE_NETWORK", network.client.network().to_string());
         command
             .env("ASSIZE_KEY", network.key_file(&who.public().to_string(), who)?)
-            .env("ASSIZE_RAILS", "own.toml");
+            .env("ASSIZE_RAILS", "own.toml")
+            .env("HOME", network.folder());
         Ok(command)
     }
 
@@ -40,7 +41,7 @@ impl Bench {
     }
 
     /// The first line of a command that goes on running, and its process.
-    async fn start(
+    pub async fn start(
         &self,
         who: &Person,
         name: &str,
@@ -55,7 +56,7 @@ impl Bench {
         self.time(&format!("assize {name}, first line"), starting).await
     }
 
-    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
         Ok(std::fs::write(self.scene.network.folder().join(name), content)?)
     }
 
@@ -69,15 +70,15 @@ impl Bench {
 
     pub async fn people(&self, before_arbiters: CaseId) -> Result<()> {
         let (network, buyer) = (&self.scene.network, &self.scene.buyer);
-        let rails = RailsSettings { evm: vec![network.chain_settings().clone()], monero: None };
-        self.write("own.toml", toml::to_string(&rails)?)?;
         self.write("exhibit", &*self.exhibit)?;
 
         let case = self.file_by_command().await?;
         let jurors = self.seats(case).await?;
         self.pages(case).await?;
         self.readings(case).await?;
-        for juror in &jurors {
+        self.run(buyer, "case upload", &case.to_string()).await?;
+        self.vote_by_program(&jurors[0], case).await?;
+        for juror in &jurors[1..] {
             self.run(juror, "case vote", &format!("{case} no-harm --text fine --yes")).await?;
         }
         network.reach(case, 0, Phase::AppealWindow).await?;
@@ -95,30 +96,23 @@ impl Bench {
         let terms = network.client.case(case).await?.case.offer.context("no offer")?.terms;
         self.run(buyer, "case accept", &format!("{case} {terms} --yes")).await?;
         self.accounts_by_command().await?;
-        self.governing().await?;
-        self.run(&operator, "agent revoke", "--agent 1 --yes").await?;
 
         self.run(buyer, "log export", "log").await?;
         self.run(buyer, "audit", "log").await.map(drop)
     }
 
-    async fn governing(&self) -> Result<()> {
-        let governors = self.scene.network.cast.governors();
-        self.write(
-            "draft.toml",
-            format!("[spend]\nto = \"{}\"\namount = \"0.000001\"", self.scene.buyer.public()),
-        )?;
-        self.run(&governors[0], "govern propose", "draft.toml --out grant.json").await?;
-        self.run(&governors[0], "govern show", "grant.json").await?;
-        for governor in &governors[..2] {
-            self.run(governor, "govern sign", "grant.json --yes").await?;
-        }
-        self.run(&governors[0], "govern submit", "grant.json").await.map(drop)
-    }
-
-    pub async fn rebuild(&mut self) -> Result<()> {
-        self.scene.network.replicas[0].kill()?;
-        self.run(&self.scene.buyer, "replica rebuild", "--config replica-0.toml").await.map(drop)
+    /// Until its first vote, which may be in another of its cases.
+    async fn vote_by_program(&self, juror: &Person, case: CaseId) -> Result<()> {
+        let network = &self.scene.network;
+        self.write("decide", "#!/bin/sh\ncat >/dev/null\necho '{\"choice\": \"no_harm\"}'\n")?;
+        std::fs::set_permissions(network.folder().join("decide"), PermissionsExt::from_mode(0o700))?;
+        let (line, _running) = self.start(juror, "juror run", "--decide ./decide --yes").await?;
+        ensure!(serde_json::from_str::<Value>(&line)?["voted"] == true, "{line}");
+        let has_voted = async || {
+            let file = network.client.case(case).await?;
+            Ok(file.current_round().seats.iter().find_map(|seat| seat.vote).map(drop))
+        };
+        eventually("the program's vote", has_voted).await
     }
 
     async fn accounts_by_command(&self) -> Result<()> {
@@ -169,6 +163,11 @@ impl Bench {
         self.run(buyer, "follow --once", "").await.map(drop)
     }
 
+    pub async fn page(&self, http: &reqwest::Client, name: &str, url: &str) -> Result<()> {
+        let loading = async { http.get(url).send().await?.error_for_status()?.bytes().await };
+        self.time(&format!("page {name}"), loading).await.map(drop)
+    }
+
     async fn pages(&self, case: CaseId) -> Result<()> {
         let (network, http) = (&self.scene.network, reqwest::Client::new());
         let (party, _party) = self.start(&self.scene.buyer, "console", "").await?;
@@ -187,8 +186,7 @@ impl Bench {
         ];
         for _ in 0..SAMPLES {
             for (name, url) in &pages {
-                let loading = async { http.get(url).send().await?.error_for_status()?.bytes().await };
-                self.time(&format!("page {name}"), loading).await?;
+                self.page(&http, name, url).await?;
             }
         }
         Ok(())

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use assize_client::{Accepted, Client};
-use assize_court::command::{Action, Command, command_id};
-use assize_court::event::Event;
+use assize_court::command::{Action, Command};
 use assize_court::log::{Entry, Receipt};
 use assize_devnet::eventually;
 use assize_protocol::Amount;
@@ -147,20 +146,6 @@ impl CosignedLog {
     /// How many times a command was applied after its first.
     pub fn repeats(&self) -> usize {
         let mut seen = BTreeSet::new();
-        self.entries.iter().flat_map(commands_of).filter(|id| !seen.insert(*id)).count()
+        self.entries.iter().flat_map(Entry::commands).filter(|id| !seen.insert(*id)).count()
     }
-}
-
-/// The entry's own command, a filing that it admits, and the commands that it relays.
-fn commands_of(entry: &Entry) -> Vec<Hash> {
-    let own = Signed::<Command>::decode(&entry.command).ok();
-    let admitted = own.as_ref().and_then(|own| match &own.body().action {
-        Action::Admit(admission) => Signed::decode(&admission.filing).ok(),
-        _ => None,
-    });
-    let relayed = entry.events.iter().filter_map(|event| match event {
-        Event::Relayed { command } => Some(*command),
-        _ => None,
-    });
-    own.iter().chain(&admitted).map(command_id).chain(relayed).collect()
 }

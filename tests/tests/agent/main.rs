@@ -24,6 +24,8 @@ async fn daemons_trade() -> Result<()> {
     trading::a_strangers_endpoint_leads_nowhere_private(&bazaar).await?;
     trading::bad_settings_name_their_cause(&bazaar).await?;
     trading::the_python_examples_trade(&bazaar, &buyer).await?;
+    trading::purchases_are_listed_from_either_end(&buyer).await?;
+    trading::the_seller_and_the_mint_limit_a_noisy_client(&bazaar).await?;
     chain::a_reorged_payment_is_sent_again(&bazaar).await?;
     chain::a_payment_on_an_old_quote_is_refunded(&bazaar).await?;
     mandate::a_mandate_bounds_purchases(&bazaar).await

@@ -4,11 +4,16 @@ use std::net::TcpListener;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use assize_agent::peer::{AskQuote, Endpoints, MAX_REQUEST_BYTES, Outcome};
+use assize_agent::peer::{AskQuote, Call, Endpoints, MAX_REQUEST_BYTES, Outcome};
+use assize_client::Failure;
+use assize_credential::submission::SUBMISSIONS_PATH;
 use assize_devnet::{Backend, Daemon, Launch, eventually, free_address, free_port};
-use assize_wire::Hash;
+use assize_wire::{Hash, Wire};
 use futures::future::try_join_all;
+use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use crate::bazaar::{Bazaar, FUNDS, refusal, text};
 use crate::cases::second_commitment;
@@ -119,6 +124,41 @@ pub async fn a_strangers_endpoint_leads_nowhere_private(bazaar: &Bazaar) -> Resu
     assert_eq!(Endpoints::new(true)?.call(redirector.url(), &ask).await.unwrap_err().code(), "bad_reply");
     assert_eq!(redirector.requests().len(), 1);
     assert!(listener.accept().is_err(), "something connected");
+    Ok(())
+}
+
+pub async fn the_seller_and_the_mint_limit_a_noisy_client(bazaar: &Bazaar) -> Result<()> {
+    let client = &bazaar.network().client;
+    let mint = client.lineage().current().mint.url.replace("http://", "");
+    for (address, path) in [(&bazaar.addresses[0], AskQuote::PATH), (&mint, SUBMISSIONS_PATH)] {
+        // A body of unknown length costs a fifth of the burst.
+        let request = |connection: &str| {
+            format!(
+                "POST {path} HTTP/1.1\r\nhost: test\r\nx-forwarded-for: 203.0.113.1\r\nconnection: {connection}\r\ntransfer-encoding: chunked\r\n\r\n0\r\n\r\n"
+            )
+        };
+        let (mut socket, mut replies) = (TcpStream::connect(address).await?, Vec::new());
+        socket.write_all((request("keep-alive").repeat(11) + &request("close")).as_bytes()).await?;
+        socket.read_to_end(&mut replies).await?;
+        let replies = String::from_utf8_lossy(&replies);
+        assert!(replies.starts_with("HTTP/1.1 400") && replies.contains("rate_limited"), "{replies}");
+    }
+
+    let limiting = Backend::start(|_| (429, Failure::new(Failure::RATE_LIMITED, "slow down").encode()))?;
+    let challenge = client.challenge(&bazaar.scene.buyer.key, bazaar.key(0), "translate").await?;
+    let ask = AskQuote { challenge: challenge.signed, rail: bazaar.network().rail() };
+    assert!(Endpoints::new(true)?.call(limiting.url(), &ask).await.unwrap_err().is_transient());
+    Ok(())
+}
+
+pub async fn purchases_are_listed_from_either_end(buyer: &Daemon) -> Result<()> {
+    let list = async |query: String| {
+        anyhow::Ok(Vec::<Value>::deserialize(buyer.get(&format!("/v1/purchases{query}")).await?)?)
+    };
+    let oldest_first = list(String::new()).await?;
+    let [first, between @ .., last] = &oldest_first[..] else { panic!("{oldest_first:?}") };
+    let newest_first = list(format!("?before={}", last["position"])).await?;
+    assert!(!between.is_empty() && newest_first.iter().rev().eq([first].into_iter().chain(between)));
     Ok(())
 }
 

@@ -75,6 +75,7 @@ async fn a_sound_log_passes_and_any_change_to_it_is_named() -> Result<()> {
     assert_eq!([&live["verdicts"], &live["deposits_checked"], &live["beacons_checked"]], [1, 23, 1]);
 
     // The exported log.
+    fs::remove_file(&path)?;
     assert_eq!(assize(id, &["log", "export", &path, "--court", &url]).0, 0);
     assert_eq!(report(id, &["audit", &path])["verdicts"], 1);
     assert!(assize(Hash::ZERO, &["audit", &path]).2.contains(&format!("genesis of network {id}")));

@@ -98,10 +98,10 @@ async fn a_court_that_loses_its_database_gets_the_log_back_from_the_replicas() -
     let client = network.client.clone();
     let before = client.act(&buyer.key, donation(), None).await?;
     for forbidden in [
-        "UPDATE entries SET entry = ''",
+        "UPDATE entries SET run = ''",
         "DELETE FROM entries",
         "TRUNCATE entries",
-        "SET assize.recovering = on; DELETE FROM entries WHERE index = 1",
+        "SET assize.recovering = on; DELETE FROM entries WHERE first = 0",
     ] {
         assert!(
             format!("{:#}", network.postgres.query("court", forbidden).await.unwrap_err())

@@ -162,8 +162,9 @@ async fn replicas_sign_nothing_past_a_lie() -> Result<()> {
         for entry in forger.entries {
             let (index, bytes) = (entry.index, Bytes::of(&entry));
             let hashes = Bytes(log.push(leaf_hash(&bytes)).iter().flat_map(|hash| hash.0).collect());
+            let run = Bytes::of(&vec![bytes]);
             let append = format!(
-                "INSERT INTO entries VALUES ({index}, '\\x{bytes}', '\\x{hashes}'); UPDATE head SET frontier = '\\x{}'",
+                "INSERT INTO entries VALUES ({index}, '\\x{run}', '\\x{hashes}'); UPDATE head SET frontier = '\\x{}'",
                 Bytes::of(&log)
             );
             scene.network.postgres.query("court", &append).await?;

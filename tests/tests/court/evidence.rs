@@ -63,7 +63,7 @@ async fn evidence_is_for_the_parties_and_the_panel_until_it_is_erased() -> Resul
         assert_eq!(code(read(bad).await), "unauthenticated");
     }
 
-    let in_clear = "SELECT count(*) FROM (SELECT sealed FROM documents UNION ALL SELECT entry FROM entries UNION ALL SELECT value FROM state) held (bytes)
+    let in_clear = "SELECT count(*) FROM (SELECT sealed FROM documents UNION ALL SELECT run FROM entries UNION ALL SELECT value FROM state) held (bytes)
                     WHERE position('trade secret' IN bytes) > 0 OR position('translation' IN bytes) > 0";
     assert_eq!(network.postgres.query("court", in_clear).await?.trim(), "0");
 

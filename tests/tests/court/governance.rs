@@ -34,7 +34,7 @@ async fn an_open_case_outlives_new_parameters_a_new_court_key_and_a_new_replica(
     (authorities.court, authorities.replicas[0]) = (cast.court(1).public(), newcomer);
     let (signers, replicas) =
         (authorities.vault_signers(), (1..5).map(|number| cast.replica(number)).collect::<Vec<_>>());
-    let change = genesis.charter.vault.signer_change_digest(1, &signers);
+    let change = genesis.charter.vault.domain().signer_change_digest(1, &signers);
     let vault_signatures: Vec<_> =
         replicas.iter().map(|replica| Bytes(replica.vault.sign(&change).0.to_vec())).collect();
     let handover = Handover { network: client.network(), generation: 1, authorities, vault_signatures };

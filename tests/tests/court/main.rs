@@ -10,6 +10,7 @@ mod endings;
 mod evidence;
 mod governance;
 mod neighbours;
+mod presumption;
 mod refusals;
 
 use std::fmt::Debug;

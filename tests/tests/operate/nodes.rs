@@ -48,7 +48,7 @@ async fn a_writer_gives_up_on_a_silent_database_and_leaves_no_lock_behind() -> R
     sqlx::raw_sql("BEGIN; SELECT FROM head FOR UPDATE").execute(&mut holder).await?;
     let gave_up = async || {
         Ok(std::fs::read_to_string(network.court.log_path())?
-            .contains("the database gave no answer")
+            .contains("gave no answer for 35 s")
             .then_some(()))
     };
     eventually("the writer to give up", gave_up).await?;

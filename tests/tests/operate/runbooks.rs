@@ -22,13 +22,15 @@ async fn a_restored_court_gets_its_log_from_the_replicas_and_its_evidence_from_t
     let traffic = Traffic::new(client, buyer);
     let file = async || {
         let (filing, report) = network.filing(&scene.misdelivery().await?, Category::Misdelivery);
-        let accepted = client.act(buyer, filing, Some(&report)).await?;
+        let filing = client.sign(buyer, filing);
+        let accepted = client.send(&filing, Some(&report)).await?;
         traffic.keep(&accepted, Instant::now());
-        anyhow::Ok((accepted.filed_case().context("no case")?, report))
+        anyhow::Ok((accepted.filed_case().context("no case")?, report, filing))
     };
-    let (earlier, earlier_report) = file().await?;
+    let (earlier, earlier_report, _) = file().await?;
     traffic.during(rig.database.primary.dump(COURT_DATABASE, &backup)).await?;
-    let (later, later_report) = file().await?;
+    let (later, later_report, _) = file().await?;
+    let (last, last_report, last_filing) = file().await?;
 
     for node in &mut rig.nodes {
         node.process.terminate()?;
@@ -46,6 +48,9 @@ async fn a_restored_court_gets_its_log_from_the_replicas_and_its_evidence_from_t
     assert!(client.evidence(buyer, later).await?.get(&later_report.digest()).is_none());
     client.upload(later, &later_report).await?;
     assert!(client.evidence(buyer, later).await?.get(&later_report.digest()).is_some());
+    // A repeat of the filing does as well, and is what a daemon sends.
+    assert_eq!(client.send(&last_filing, Some(&last_report)).await?.filed_case(), Some(last));
+    assert!(client.evidence(buyer, last).await?.get(&last_report.digest()).is_some());
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use assize_tests::Scene;
 use serde_json::json;
 
 use crate::browser::{Browser, ENTER};
-use crate::{PROGRAM, User, buy_through_daemons, line_with};
+use crate::{PROGRAM, User, line_with};
 
 const HOSTILE: &str =
     "<script>document.title='run'</script><a href='javascript:alert(1)'>proof</a><img src=x>";
@@ -47,7 +47,7 @@ async fn a_reporter_a_respondent_and_a_juror_take_a_case_to_its_appeal() -> Resu
     .await?;
     let (network, buyer) = (&scene.network, scene.buyer.seed.agent(0));
     let backend = Backend::start(|_| (200, b"Lorem ipsum dolor sit amet.".to_vec()))?;
-    let (_seller, daemon) = buy_through_daemons(&scene, &listen, &backend).await?;
+    let (_seller, daemon) = scene.buy_through_daemons(PROGRAM, &listen, &backend).await?;
     network.deposit(scene.agent().public(), Amount::new(20_000 * TOKEN)).await?;
 
     let browser = Browser::start(network.folder()).await?;

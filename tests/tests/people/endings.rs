@@ -22,7 +22,7 @@ async fn a_buyer_picks_a_purchase_settles_and_claims_the_bond() -> Result<()> {
     .await?;
     let (network, client, buyer) = (&scene.network, &scene.network.client, scene.buyer.seed.agent(0));
     let backend = Backend::start(|_| (200, b"Lorem ipsum".to_vec()))?;
-    let (_seller, daemon) = crate::buy_through_daemons(&scene, &listen, &backend).await?;
+    let (_seller, daemon) = scene.buy_through_daemons(PROGRAM, &listen, &backend).await?;
     network.deposit(buyer.key().public(), Amount::new(10_000 * TOKEN)).await?;
     let reporter = User::new(network, "reporter", &scene.buyer)?;
     let respondent = User::new(network, "respondent", &network.cast.operator())?;
@@ -35,9 +35,18 @@ async fn a_buyer_picks_a_purchase_settles_and_claims_the_bond() -> Result<()> {
     reporter.is_refused("case purchases --agent 0", "--daemon");
     let purchases = reporter.json(&format!("case purchases {own}"))?;
     assert_eq!(purchases[0]["signed"]["terms"], "Translate the request from English into German.");
+    reporter.is_refused(&format!("case purchases {}", own.replace("http://", "")), "not a daemon's URL");
     let id = purchases[0]["id"].as_str().context("no id")?;
     assert!(String::from_utf8(reporter.run(&format!("case purchases {own}")).stdout)?.contains(id));
+    reporter.is_refused(&format!("case file {id} --category other"), "without --daemon");
     reporter.json(&format!("case file {id} --category misdelivery --text filler --yes {own}"))?;
+
+    // As a restore from an older backup would.
+    network.postgres.query("court", "DELETE FROM documents").await?;
+    respondent.is_refused("case read 1 --agent 0", "did not supply the report");
+    reporter.is_refused("case upload 1 --copies elsewhere", "no copy of any document");
+    reporter.json("case upload 1")?;
+    assert_eq!(respondent.json("case read 1 --agent 0")?["written"][0]["text"], "filler");
 
     let offer = |text: &str| {
         respondent.json(&format!("case offer 1 --agent 0 --text {text} --yes"))?;
@@ -55,6 +64,9 @@ async fn a_buyer_picks_a_purchase_settles_and_claims_the_bond() -> Result<()> {
     assert_eq!(client.case(1).await?.case.ending, Some(Ending::Settled));
     assert!(line_with(&auditor, r#""cases":1"#).await?.contains(r#""valid":true"#));
 
+    reporter.is_refused("log export reporter.key", "never overwritten");
+    (0..2).for_each(|_| assert!(reporter.run("log export saved").status.success()));
+
     // Without a node, a withdrawal only raises what the address is owed.
     let (payee, vault) = (EvmAddress([0xcd; 20]), network.vault()?);
     let mut offline = User::new(network, "offline", &scene.buyer)?;
@@ -62,6 +74,8 @@ async fn a_buyer_picks_a_purchase_settles_and_claims_the_bond() -> Result<()> {
     let claim = format!("account claim {payee} --yes");
     let withdraw = |tokens: u32| format!("account withdraw {tokens} --to {payee} --agent 0 --yes");
     reporter.is_refused(&claim, "owes it nothing");
+    reporter.is_refused(&withdraw(1_000).replace("0xcd", "0xCd"), "checksum");
+    reporter.is_refused(&withdraw(50_000), "your balance of 10,000 tokens is too small");
     offline.json(&withdraw(1_000))?;
     offline.is_refused(&claim, "--rails");
     assert!(reporter.json(&claim)?["transaction"].is_string());

@@ -7,15 +7,13 @@ mod graphiql;
 mod prerequisites;
 mod terminal;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use anyhow::{Result, ensure};
-use assize_devnet::{Backend, Daemon, Launch, Network, Person, Process, TOKEN, eventually};
-use assize_protocol::Amount;
+use assize_devnet::{Launch, Network, Person, Process, eventually};
 use assize_rails::RailsSettings;
-use assize_tests::Scene;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_assize-under-test");
 
@@ -84,23 +82,4 @@ async fn line_with(process: &Process, wanted: &str) -> Result<String> {
         line.map(|line| Some(line.trim().to_owned())).ok_or_else(|| anyhow::anyhow!("it printed: {printed}"))
     })
     .await
-}
-
-/// The buyer's agent buys what `backend` serves from the first agent. Gives the seller's daemon and the buyer's.
-async fn buy_through_daemons(scene: &Scene, listen: &str, backend: &Backend) -> Result<(Daemon, Daemon)> {
-    let (network, program, buyer) = (&scene.network, Path::new(PROGRAM), scene.buyer.seed.agent(0));
-    let mut selling = network.daemon_settings("seller", &network.cast.operator(), 0, None).await?;
-    selling["sell"] = json!({ "listen": listen, "services": [{
-        "capability": "translate", "terms": "Translate the request from English into German.", "prices": { "usdc": "25" }, "deliver_within": 600, "url": backend.url(),
-    }] });
-    let seller = network.start_daemon(program, "seller", selling).await?;
-    let daemon = network
-        .start_daemon(program, "buyer", network.daemon_settings("buyer", &scene.buyer, 0, None).await?)
-        .await?;
-    for wallet in [buyer.service_wallet(), scene.buyer.seed.funding_wallet()] {
-        network.funded_wallet(&wallet, Amount::new(10_000 * TOKEN)).await?;
-    }
-    let order = json!({ "agent": scene.agent().public(), "capability": "translate", "rail": "usdc", "max_price": "25", "request": "The goods remain ours until they are paid for." });
-    Daemon::expect_ok(daemon.buy("one", &order, 60)).await?;
-    Ok((seller, daemon))
 }

@@ -133,6 +133,7 @@ async fn a_case_runs_from_the_command_line_with_programs_as_jurors() -> Result<(
     );
     let cursor = revoked["cursor"].as_str().unwrap();
     assert!(!reporter.run(&format!("follow --once --after 1-{}", "0".repeat(64))).status.success());
+    reporter.is_refused(&format!("follow --once --after 99-{}", "0".repeat(64)), "another network's");
     let follower = reporter.start(&["follow", "--after", cursor])?;
     line_with(&respondent.start(&["inbox", "watch", &agent, "--exec", &record])?, "VERDICT").await?;
     assert_eq!(fs::read_to_string(network.folder().join("notices"))?.matches("ACCUSED").count(), 1);
@@ -168,7 +169,7 @@ async fn a_case_runs_from_the_command_line_with_programs_as_jurors() -> Result<(
         first.json(step)?;
     }
     network.funded_wallet(&person(&jurors[0]).seed.funding_wallet(), Amount::ZERO).await?;
-    first.json(&format!("account withdraw 49249.5 --yes --to 0x{}", "Ab".repeat(20)))?;
+    first.json(&format!("account withdraw 49249.5 --yes --to 0x{}", "AB".repeat(20)))?;
     assert_eq!(network.vault()?.claimed([0xab; 20].into()).await?, 49_249_500_000);
     assert!(String::from_utf8(first.run("completions bash").stdout)?.contains("voting-key"));
     Ok(())

@@ -122,7 +122,7 @@ async fn gossip_spreads_a_registration_and_replicas_refuse_unsound_ones_and_keep
     assert_eq!(code(ask(&stranger).await), "not_a_replica");
 
     let pseudonym = operator.seed.pseudonym().public();
-    let mentions = format!("SELECT count(*) FROM entries WHERE position('\\x{pseudonym}' IN entry) > 0");
+    let mentions = format!("SELECT count(*) FROM entries WHERE position('\\x{pseudonym}' IN run) > 0");
     assert_eq!(network.postgres.query("court", &mentions).await?.trim(), "0");
     assert!(!network.listed(network.agents[0]).await?.encode().windows(32).any(|bytes| bytes == pseudonym.0));
     Ok(())

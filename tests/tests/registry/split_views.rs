@@ -43,7 +43,7 @@ async fn a_split_view_leaves_a_proof_and_a_client_that_sees_two_quorums_fails_cl
     network.court.kill()?;
     let forge = format!(
         "UPDATE cosigned SET size = size + 1000, overlay = '\\x{overlay}'; UPDATE state SET value = '\\x{header}' WHERE key = '\\x{}'",
-        Bytes(SNAPSHOTS.key(1))
+        Bytes(SNAPSHOTS.key(1).to_vec())
     );
     for number in 2..5 {
         network.postgres.query(&format!("replica_{number}"), &forge).await?;

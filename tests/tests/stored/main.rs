@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use assize_court::genesis::Genesis;
 use assize_court::memory::MemoryCourt;
 use assize_court::secrets::CourtSecrets;
-use assize_court::state::{KeyRange, Scan};
+use assize_court::state::{Key, KeyRange, Scan};
 use assize_court::tables::SEALED_SHARES;
 use assize_court::verified::Verified;
 use assize_devnet::Postgres;
@@ -72,7 +72,8 @@ async fn open_whole(
         }
     }
     assert_eq!(replayed.checkpoint(), head.checkpoint);
-    let everything = KeyRange { start: vec![0], end: vec![u8::MAX], limit: usize::MAX, descending: false };
+    let everything =
+        KeyRange { start: Key::first(0), end: Key::first(u8::MAX), limit: usize::MAX, descending: false };
     let mut expected = replayed.state().rows(&everything).context("no state")?;
     expected.retain(|(key, _)| has_shares || !SEALED_SHARES.holds(key));
     let is_same = store.read(|view| match view.rows(&everything) {
@@ -108,7 +109,7 @@ async fn every_court_database_opens_with_its_evidence() -> Result<()> {
         let (_, database_url) = open_whole(&postgres, &folder.join("court.sql"), &genesis, false).await?;
         let Rail::Usdc { chain_id, token } = genesis.charter.rails[0] else { panic!("it takes USDC") };
         let unused = EvmSettings::new("http://chain.invalid".parse()?, chain_id, Some(token));
-        let rails = Rails::for_court(&RailsSettings { evm: vec![unused], monero: None })?;
+        let rails = Rails::final_only(&RailsSettings { evm: vec![unused], monero: None })?;
         let keys = vec![CourtSecrets::from_seed(&facts.court.0)];
         // Its tasks are dropped before they run: the replicas that they would call are long gone.
         let (court, _) =

@@ -3,7 +3,7 @@
 use assize_court::ballot::{SeatId, unseal_reasons};
 use assize_court::case::Category;
 use assize_court::command::*;
-use assize_court::draw::{Candidate, VrfProof, draw_input, seat_jury, vrf_output};
+use assize_court::draw::{Candidate, draw_input, seat_jury};
 use assize_court::evidence::{Document, Statement};
 use assize_court::memory::MemoryCourt;
 use assize_court::parameters::RUBRIC;
@@ -12,6 +12,7 @@ use assize_court::replica::CourtStart;
 use assize_court::tables::{GLOBALS, POOLS};
 use assize_court::tally::{Choice, Verdict};
 use assize_court::verified::Verified;
+use assize_court::vrf::{VrfProof, vrf_output};
 use assize_protocol::Amount;
 use assize_protocol::authorities::Handover;
 use assize_protocol::declaration::{Contents, Declaration};
@@ -177,7 +178,7 @@ pub fn sheet(cast: &Cast) -> Sheet {
         replica: replicas[0].public(),
         contents: Contents::default().digest(),
     };
-    let payout = cast.replicas[0].vault.sign(&cast.genesis.charter.vault.root_digest(1, &document));
+    let payout = cast.replicas[0].vault.sign(&cast.genesis.charter.vault.domain().root_digest(1, &document));
     let tick = Tick {
         sequence: 2,
         relayed: vec![carried(&juror, &Action::Open(opening))],

@@ -2,8 +2,8 @@
 
 use assize::wallet::disclosure::{Disclosure, Statement, Subject, View};
 use assize_court::ballot::ShareKey;
-use assize_court::draw::VrfKey;
 use assize_court::payout::VaultKey;
+use assize_court::vrf::VrfKey;
 use assize_protocol::payment::EvmAddress;
 use assize_wire::{Bytes, Hash, Tag, Wire};
 use serde_json::json;

@@ -194,6 +194,6 @@ fn payout_signature(view: &impl Scan, replica: &Circumstances<'_>) -> Result<Opt
         root.filter(|root| root.entry < replica.cosigned_size && !root.signers.contains(&key.address()));
     Ok(root.map(|root| PayoutSignature {
         sequence: root.sequence,
-        signature: key.sign(&vault.root_digest(root.sequence, &root.tree.root)),
+        signature: key.sign(&vault.domain().root_digest(root.sequence, &root.tree.root)),
     }))
 }

@@ -6,11 +6,13 @@ use assize_wire::{Hash, PublicKey};
 use super::{Draft, Step, ensure};
 use crate::Refusal;
 use crate::case::{Case, FIRST_ROUND, Phase, Round, Seat};
-use crate::draw::{VrfProof, benches, draw_input, seat_jury, vrf_output};
+use crate::draw::{benches, draw_input, seat_jury};
 use crate::event::{CaseEvent, NoticeKind};
+use crate::part::Part;
 use crate::state::{Halt, View};
 use crate::tables::*;
-use crate::tally::{APPEAL_PANEL, FIRST_PANEL, Side};
+use crate::tally::{APPEAL_PANEL, FIRST_PANEL};
+use crate::vrf::{VrfProof, vrf_output};
 
 /// The step that a case is ready for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,16 +92,10 @@ impl Draft<'_> {
     }
 
     fn remind(&mut self, case: &mut Case, round: &Round) {
-        let awaited: Vec<_> = match case.phase {
-            Phase::Reply => vec![case.party(round.bonded_by.other())],
-            Phase::Review => {
-                round.seats.iter().filter(|seat| seat.vote.is_none()).map(|seat| seat.key).collect()
-            }
-            _ => {
-                let may_appeal = |side: &Side| case.verdict.is_some_and(|verdict| side.may_appeal(verdict));
-                Side::BOTH.into_iter().filter(may_appeal).map(|side| case.party(side)).collect()
-            }
-        };
+        let keys = [case.reporter, case.agent].into_iter().chain(round.seats.iter().map(|seat| seat.key));
+        let awaited: Vec<_> = keys
+            .filter(|key| Part::of(key, case, round, 0).is_some_and(|part| part.awaits.is_some()))
+            .collect();
         self.notify(case, NoticeKind::DeadlineNear, awaited);
         self.schedule(case, Some(case.deadline));
     }

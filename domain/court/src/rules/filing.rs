@@ -62,6 +62,8 @@ impl Draft<'_> {
             verdict: None,
             ending: None,
         };
+        // A new case's account is empty, and saying so spares a trip to load it.
+        self.delete(BALANCES, Account::Bond { case: case.id, round: FIRST_ROUND });
         let forum = self.begin_round(&mut case, Side::Reporter, bond, &[])?;
         [reporter, agent].into_iter().for_each(|party| self.put(OPEN_CASES, (party, case.id), &()));
         self.record(&case, CaseEvent::Filed { reporter, agent, forum });

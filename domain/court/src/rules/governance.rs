@@ -88,7 +88,7 @@ impl Draft<'_> {
         }
         // With these signatures in the log, anyone can make the change on chain.
         let generation = PAYOUTS.load(self, ())?.signer_generation + 1;
-        let digest = CHARTER.load(self, ())?.vault.signer_change_digest(generation, &new_signers);
+        let digest = CHARTER.load(self, ())?.vault.domain().signer_change_digest(generation, &new_signers);
         let signer = |bytes: &[u8]| {
             EvmSignature(bytes.try_into().ok()?).signer(&digest).filter(|signer| old_signers.contains(signer))
         };

@@ -102,7 +102,7 @@ impl Draft<'_> {
             .filter(|root| root.sequence == signed.sequence)
             .ok_or(Refusal::TooLate)?;
         ensure(!root.signers.contains(&replica.vault_signer), Refusal::AlreadyApplied)?;
-        let digest = CHARTER.load(self, ())?.vault.root_digest(root.sequence, &root.tree.root);
+        let digest = CHARTER.load(self, ())?.vault.domain().root_digest(root.sequence, &root.tree.root);
         ensure(signed.signature.signer(&digest) == Some(replica.vault_signer), Refusal::BadSignature)?;
         // The vault takes signatures only in ascending order of their signers.
         let place = root.signers.partition_point(|signer| *signer < replica.vault_signer);

@@ -96,6 +96,9 @@ pub fn likely_keys(command: &Verified) -> Vec<Key> {
         Action::Admit(admission) => vec![SEEN.key(command.id()), PAYMENTS.key(admission.payment_mark)],
         _ => vec![SEEN.key(command.id()), BALANCES.key(Account::Balance(signer)), MEMBERS.key(signer)],
     };
+    if let Action::File(filing) = command.action() {
+        keys.extend([MEMBERS.key(filing.agent), AGENTS.key(filing.agent)]);
+    }
     keys.extend(command.carried().iter().flat_map(likely_keys));
     keys
 }
@@ -116,7 +119,7 @@ struct Draft<'v> {
 }
 
 impl View for Draft<'_> {
-    fn lookup(&self, key: &[u8]) -> Option<Option<&[u8]>> {
+    fn lookup(&self, key: &Key) -> Option<Option<&[u8]>> {
         self.writes.get(key).map(Option::as_deref).or_else(|| self.view.lookup(key))
     }
 }

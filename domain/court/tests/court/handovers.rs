@@ -8,7 +8,7 @@ use crate::harness::*;
 impl World {
     /// A handover that governance and every founding replica sign, and `vault_signers` of them for the vault.
     pub fn handover(&self, authorities: Authorities, vault_signers: usize) -> Action {
-        let digest = VAULT.signer_change_digest(1, &authorities.vault_signers());
+        let digest = VAULT.domain().signer_change_digest(1, &authorities.vault_signers());
         let sign = |replica: &Replica| Bytes(replica.secrets.vault.sign(&digest).0.into());
         let vault_signatures = self.replicas[..vault_signers].iter().map(sign).collect();
         let handover =

@@ -15,7 +15,7 @@ struct PartlyLoaded<'a> {
 }
 
 impl View for PartlyLoaded<'_> {
-    fn lookup(&self, key: &[u8]) -> Option<Option<&[u8]>> {
+    fn lookup(&self, key: &Key) -> Option<Option<&[u8]>> {
         self.court.state().lookup(key).filter(|_| self.loaded.contains(key))
     }
 }

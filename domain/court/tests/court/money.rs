@@ -146,7 +146,7 @@ fn every_payee_has_a_proof_of_its_cumulative_total_under_a_root_that_the_vault_t
         }
 
         let root = claim(1).root;
-        let digest = VAULT.root_digest(root.sequence, &root.tree.root);
+        let digest = VAULT.domain().root_digest(root.sequence, &root.tree.root);
         let signers: Vec<_> =
             root.signatures.iter().map(|signature| signature.signer(&digest).unwrap()).collect();
         assert!(signers.len() == 4 && signers.is_sorted() && signers == root.signers);

@@ -119,7 +119,7 @@ impl Replica {
             });
         let payout = PAYOUTS.load(log.state(), ()).unwrap().collecting.map(|root| PayoutSignature {
             sequence: root.sequence,
-            signature: self.secrets.vault.sign(&VAULT.root_digest(root.sequence, &Hash::ZERO)),
+            signature: self.secrets.vault.sign(&VAULT.domain().root_digest(root.sequence, &Hash::ZERO)),
         });
         let tick = Tick {
             sequence: 0,

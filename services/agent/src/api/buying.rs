@@ -15,6 +15,7 @@ use crate::buy::mandate::export_pack;
 use crate::buy::progress::Ending;
 use crate::buy::{ORDERED, Wish};
 use crate::jobs::Job;
+use crate::store::Cursor;
 
 const MAX_KEY_BYTES: usize = 255;
 
@@ -86,8 +87,8 @@ async fn buy(agent: Shared, request: HttpRequest, wait: web::Query<Wait>, payloa
     show(agent, id.into(), wait).await
 }
 
-async fn list(agent: Shared, page: web::Query<Page>) -> Reply {
-    page_of_ids(ORDERED.list(&agent.pool, page.after).await?)
+async fn list(agent: Shared, cursor: web::Query<Cursor>) -> Reply {
+    page_of_ids(ORDERED.list(&agent.pool, *cursor).await?)
 }
 
 async fn show(agent: Shared, id: web::Path<Hash>, wait: web::Query<Wait>) -> Reply {

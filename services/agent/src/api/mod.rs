@@ -16,6 +16,7 @@ use actix_web::{App, HttpResponse, HttpServer, ResponseError, web};
 use assize_client::{Failure, random};
 use assize_court::evidence::{Exhibit, Statement};
 use assize_exhibits::Currency;
+use assize_limits::read_body;
 use assize_protocol::purchase::Offer;
 use assize_trace::Digest;
 use assize_wire::{Bytes, Hash, Text};
@@ -24,7 +25,6 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::sell::http::read_payload;
 use crate::{Agent, Error, Result};
 
 /// A document of 8 MiB, in base64.
@@ -58,9 +58,9 @@ fn ok(body: Value) -> Reply {
 }
 
 async fn body<T: DeserializeOwned>(payload: web::Payload) -> Result<T> {
-    let value =
-        assize_json::parse(&read_payload(payload, MAX_BODY_BYTES).await?).map_err(Error::malformed)?;
-    serde_json::from_value(value).map_err(Error::malformed)
+    let bytes = read_body(payload, MAX_BODY_BYTES).await.map_err(Error::malformed)?;
+    let bytes = bytes.ok_or_else(|| Error::too_large("the body", MAX_BODY_BYTES))?;
+    serde_json::from_value(assize_json::parse(&bytes).map_err(Error::malformed)?).map_err(Error::malformed)
 }
 
 /// `?wait=SECONDS`
@@ -74,14 +74,6 @@ impl Wait {
     fn patience(&self) -> Duration {
         Duration::from_secs(self.wait.unwrap_or(DEFAULT_WAIT_SECONDS).into())
     }
-}
-
-/// `?after=POSITION`
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Page {
-    #[serde(default)]
-    after: i64,
 }
 
 fn page_of_ids(rows: Vec<(i64, Hash)>) -> Reply {

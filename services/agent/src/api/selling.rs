@@ -12,6 +12,7 @@ use super::*;
 use crate::jobs::Job;
 use crate::peer::Outcome;
 use crate::sell::{SOLD, gate, sale_id};
+use crate::store::Cursor;
 
 pub fn routes(routes: &mut web::ServiceConfig) {
     routes
@@ -25,8 +26,8 @@ pub fn routes(routes: &mut web::ServiceConfig) {
         .route("/v1/receipts", web::get().to(receipts));
 }
 
-async fn list(agent: Shared, page: web::Query<Page>) -> Reply {
-    page_of_ids(SOLD.list(&agent.pool, page.after).await?)
+async fn list(agent: Shared, cursor: web::Query<Cursor>) -> Reply {
+    page_of_ids(SOLD.list(&agent.pool, *cursor).await?)
 }
 
 async fn sale_json(agent: &Agent, id: Hash) -> Result<Value> {
@@ -112,6 +113,14 @@ async fn claim_refund(agent: Shared, id: web::Path<CaseId>, wait: web::Query<Wai
     let ending = agent.accusation(*id).await?.ending;
     let reason = agent.jobs.obstacle(job).as_ref().map(failure_json);
     progress(ending.is_some(), json!({ "case": *id, "ending": ending, "reason": reason }))
+}
+
+/// `?after=POSITION`
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Page {
+    #[serde(default)]
+    after: i64,
 }
 
 async fn receipts(agent: Shared, page: web::Query<Page>) -> Reply {

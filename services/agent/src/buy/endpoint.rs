@@ -126,7 +126,7 @@ impl Endpoints {
         let body = read_body(response, "the seller", MAX_FAILURE_BYTES).await.map_err(|_| junk())?;
         let Failure { code, message } = Failure::decode(&body).map_err(|_| junk())?;
         let code = format!("seller_{code}");
-        Err(if status.is_server_error() {
+        Err(if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS {
             Error::later(&code, message)
         } else {
             Error::refused(&code, message)

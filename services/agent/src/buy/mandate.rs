@@ -1,5 +1,6 @@
 //! Buying under a KYA mandate: each decision is judged, signed and chained under one lock.
 
+use assize_database::{Database, Transaction};
 use assize_kya::{
     Action, Algorithm, Chain, Denial, History, Jwk, Jws, Parts, SecretKey, Spending, Timestamp,
     TrustedMandate, build_pack, next_entry, sign_decision,
@@ -7,7 +8,6 @@ use assize_kya::{
 use assize_protocol::purchase::Offer;
 use assize_wire::{Bytes, Hash, Keypair, Wire};
 use serde_json::{Value, json};
-use sqlx::{PgConnection, PgPool};
 
 use crate::settings::{MandateSettings, in_file, read_json, read_token};
 use crate::store::{Step, subject_of, take_turn};
@@ -81,7 +81,7 @@ impl Mandate {
 
     /// Records a decision on the offer, and gives the reason if it is a denial. The lock lasts as long
     /// as `transaction`.
-    pub async fn decide(&self, transaction: &mut PgConnection, offer: &Offer) -> Result<Option<Denial>> {
+    pub async fn decide(&self, transaction: &mut Transaction, offer: &Offer) -> Result<Option<Denial>> {
         let (mandate, status_lists) = (self.trusted.mandate(), self.status_lists()?);
         let chain = subject_of(mandate.id().unwrap_or_default().as_bytes());
         take_turn(transaction, "mandate").await?;
@@ -135,7 +135,7 @@ fn parse(entry: &str) -> Result<Value> {
     serde_json::from_str(entry).map_err(Error::internal)
 }
 
-async fn spending(transaction: &mut PgConnection, chain: Hash, since: i64) -> Result<Vec<Spending>> {
+async fn spending(transaction: &mut Transaction, chain: Hash, since: i64) -> Result<Vec<Spending>> {
     let query = sqlx::query_as(
         "SELECT decided_at, spent FROM mandate_entries WHERE mandate = $1 AND decided_at >= $2 AND spent IS NOT NULL",
     );
@@ -145,7 +145,7 @@ async fn spending(transaction: &mut PgConnection, chain: Hash, since: i64) -> Re
 }
 
 /// The pack of the decision on a purchase, with the chain up to it. The same bytes every time.
-pub async fn export_pack(pool: &PgPool, purchase: Hash) -> Result<Value> {
+pub async fn export_pack(pool: &Database, purchase: Hash) -> Result<Value> {
     let decided =
         DECIDED.get(pool, purchase).await?.ok_or_else(|| Error::unknown("decision under a mandate"))?;
     let Enclosed { mandate, decision, status_lists, keys } =

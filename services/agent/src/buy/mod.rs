@@ -187,19 +187,19 @@ impl Agent {
         }
 
         let (id, mut transaction) = (offer.purchase_digest(), self.pool.begin().await?);
-        if !KEY.put(&mut *transaction, key, &id).await? {
+        if !KEY.put(&mut transaction, key, &id).await? {
             return Ok(());
         }
         if let Some(mandate) = &buyer.mandate
             && let Some(denial) = mandate.decide(&mut transaction, &offer).await?
         {
-            KEY.withdraw(&mut *transaction, key).await?;
+            KEY.withdraw(&mut transaction, key).await?;
             transaction.commit().await?;
             let refusal = Error::refused(&format!("mandate_denies_{}", denial.check), denial.detail);
             return Err(Error { purchase: Some(id), ..refusal });
         }
-        ORDERED.put(&mut *transaction, id, &Ordered { wish: wish.clone(), offer, is_gated }).await?;
-        Job::Buy(id).enqueue(&mut *transaction).await?;
+        ORDERED.put(&mut transaction, id, &Ordered { wish: wish.clone(), offer, is_gated }).await?;
+        Job::Buy(id).enqueue(&mut transaction).await?;
         Ok(transaction.commit().await?)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use assize_client::{now, random};
+use assize_database::Database;
 use assize_exhibits::trace::{Binding, bundle};
 use assize_protocol::Timestamp;
 use assize_protocol::purchase::{Offer, Purchase};
@@ -12,7 +13,6 @@ use assize_trace::{
 };
 use assize_wire::{Bytes, Hash, Keypair, PublicKey, Wire};
 use serde_json::{Value, json};
-use sqlx::PgPool;
 
 use super::policy::Policy;
 use super::status::StatusSource;
@@ -235,7 +235,7 @@ impl Gate {
         take_turn(&mut transaction, "receipts").await?;
         let query =
             sqlx::query_as("SELECT position, receipt FROM gate_receipts ORDER BY position DESC LIMIT 1");
-        let last: Option<(i64, Vec<u8>)> = query.fetch_optional(&mut *transaction).await?;
+        let last: Option<(i64, Vec<u8>)> = query.fetch_optional(&mut transaction).await?;
         let previous = last.as_ref().map(|(_, receipt)| Digest::of(receipt));
         let receipt = call
             .sign_receipt(decision, identifier(reason)?, previous, &self.key, hearing.time)
@@ -245,7 +245,7 @@ impl Gate {
             .bind(call.session_id.as_str())
             .bind(call.call_id.as_str())
             .bind(&receipt)
-            .execute(&mut *transaction)
+            .execute(&mut transaction)
             .await?;
         transaction.commit().await?;
         Ok(receipt)
@@ -253,7 +253,7 @@ impl Gate {
 }
 
 /// A page of the chain, oldest first, each receipt with its position.
-pub async fn receipts(pool: &PgPool, after: i64) -> Result<Vec<(i64, Vec<u8>)>> {
+pub async fn receipts(pool: &Database, after: i64) -> Result<Vec<(i64, Vec<u8>)>> {
     let query = sqlx::query_as(
         "SELECT position, receipt FROM gate_receipts WHERE position > $1 ORDER BY position LIMIT $2",
     );

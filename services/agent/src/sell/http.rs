@@ -1,48 +1,27 @@
 //! The seller's public interface, whose calls [`crate::peer`] defines.
 
 use std::io;
-use std::net::TcpListener;
 use std::sync::Arc;
-use std::time::Duration;
 
 use actix_web::dev::Server;
-use actix_web::{App, HttpResponse, HttpServer, Resource, web};
+use actix_web::http::StatusCode;
+use actix_web::web;
+use assize_client::Failure;
 use assize_exhibits::trace::Binding;
+use assize_limits::{Callee, Site, refuse_call, route};
 use assize_protocol::purchase::Offer;
-use assize_wire::Wire;
 
 use super::gate::Gate;
-use crate::peer::{AskChallenge, Call, MAX_CALL_BYTES, TryGate};
+use crate::peer::{AskChallenge, MAX_CALL_BYTES, TryGate};
 use crate::{Agent, Error, Result};
 
-const UPLOAD_TIMEOUT: Duration = Duration::from_secs(30);
+impl Callee for Agent {
+    const MAX_CALL_BYTES: usize = MAX_CALL_BYTES;
+    type Error = Error;
 
-pub async fn read_payload(payload: web::Payload, limit: usize) -> Result<web::Bytes> {
-    let read = tokio::time::timeout(UPLOAD_TIMEOUT, payload.to_bytes_limited(limit)).await;
-    let read = read.map_err(|_| Error::malformed("the body came too slowly"))?;
-    read.map_err(|_| Error::too_large("the body", limit))?.map_err(Error::malformed)
-}
-
-/// Each call runs in a task of its own, so that a caller who hangs up cannot cut a write short.
-fn route<C, F>(agent: &Arc<Agent>, answer: fn(Arc<Agent>, C) -> F) -> Resource
-where
-    C: Call + 'static,
-    F: Future<Output = Result<C::Reply>> + 'static,
-{
-    let agent = agent.clone();
-    web::resource(C::PATH).post(move |payload: web::Payload| {
-        let agent = agent.clone();
-        let answering = actix_web::rt::spawn(async move {
-            let call = C::decode(&read_payload(payload, MAX_CALL_BYTES).await?).map_err(Error::malformed)?;
-            answer(agent, call).await
-        });
-        async move {
-            match answering.await.map_err(Error::internal).flatten() {
-                Ok(reply) => HttpResponse::Ok().body(reply.encode()),
-                Err(error) => HttpResponse::build(error.status).body(error.failure.encode()),
-            }
-        }
-    })
+    fn failure(error: Error) -> (StatusCode, Failure) {
+        (error.status, error.failure)
+    }
 }
 
 impl Agent {
@@ -52,10 +31,9 @@ impl Agent {
     }
 }
 
-pub fn serve(agent: Arc<Agent>, listener: TcpListener) -> io::Result<Server> {
-    let app = move || {
-        App::new()
-            .service(route(&agent, |agent, ask| async move { agent.quote(ask) }))
+pub fn serve(agent: Arc<Agent>, site: Site) -> io::Result<Server> {
+    let routes = move |app: &mut web::ServiceConfig| {
+        app.service(route(&agent, |agent, ask| async move { agent.quote(ask) }))
             .service(route(&agent, |agent, submit| async move { agent.take_request(submit).await }))
             .service(route(&agent, |agent, AskChallenge { offer, content, token }| async move {
                 agent.gate_for(&offer)?.challenge(&agent, &offer, content, &token).await
@@ -63,7 +41,7 @@ pub fn serve(agent: Arc<Agent>, listener: TcpListener) -> io::Result<Server> {
             .service(route(&agent, |agent, TryGate { offer, content, presentation }| async move {
                 let binding = Binding::new(&offer, content);
                 agent.gate_for(&offer)?.admit(&agent, &offer, binding, Some(presentation)).await.map(drop)
-            }))
+            }));
     };
-    Ok(HttpServer::new(app).tcp_nodelay(true).shutdown_timeout(2).listen(listener)?.run())
+    site.serve(Arc::new(routes), refuse_call)
 }

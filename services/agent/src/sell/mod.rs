@@ -220,8 +220,8 @@ impl Agent {
     /// Does nothing if the payment has a sale already.
     async fn record_sale(&self, sale: &Sale) -> Result<()> {
         let (id, mut transaction) = (sale_id(&sale.purchase), self.pool.begin().await?);
-        if SOLD.put(&mut *transaction, id, sale).await? {
-            Job::Serve(id).enqueue(&mut *transaction).await?;
+        if SOLD.put(&mut transaction, id, sale).await? {
+            Job::Serve(id).enqueue(&mut transaction).await?;
         }
         Ok(transaction.commit().await?)
     }

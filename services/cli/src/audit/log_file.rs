@@ -1,10 +1,11 @@
 //! The exported log: a line that names the format, the cosigned overlay, and then every entry that
 //! it covers. Each of those has its length before it, as four bytes, big-endian.
 
-use std::io::{BufRead, BufWriter, Read, Write};
+use std::fs::File;
+use std::io::{BufRead, BufWriter, ErrorKind, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use assize_client::Client;
 use assize_protocol::overlay::EmergencyOverlay;
 use assize_wire::{Bytes, Cosigned, Wire};
@@ -15,15 +16,31 @@ use super::{each_page, fault, newer_overlay};
 const FORMAT: &[u8] = b"assize-log/1\n";
 /// Far above any entry, so a longer one is a spoilt length.
 const MAX_FRAME_BYTES: u32 = 16 << 20;
-const PAGE_BYTES: usize = 1 << 20;
+const PAGE_BYTES: usize = 128 << 10;
 
 fn write_frame(out: &mut impl Write, bytes: &[u8]) -> Result<()> {
     out.write_all(&u32::try_from(bytes.len())?.to_be_bytes())?;
     Ok(out.write_all(bytes)?)
 }
 
+/// An older export may be replaced. Anything else could be a seed.
+pub fn ensure_replaceable(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    match File::open(path).and_then(|file| file.take(FORMAT.len() as u64).read_to_end(&mut start)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        read => read.with_context(|| format!("cannot write {}", path.display()))?,
+    };
+    ensure!(
+        FORMAT.starts_with(&start),
+        "{} is not an exported log, so it is never overwritten",
+        path.display()
+    );
+    Ok(())
+}
+
 /// Gives how many entries it wrote. The file appears whole or not at all.
 pub async fn save_log(client: &Client, path: &Path) -> Result<u64> {
+    ensure_replaceable(path)?;
     let failure = || format!("cannot write {}", path.display());
     let mut out = BufWriter::new(NamedTempFile::new_in(path.with_file_name(".")).with_context(failure)?);
     let cosigned = newer_overlay(client, 0).await?;
@@ -46,19 +63,19 @@ pub struct LogReader<R> {
 }
 
 fn read_frame(file: &mut impl Read, name: impl Fn() -> String) -> Result<Bytes> {
-    let mut take = |length: u32| {
-        let mut bytes = Vec::with_capacity(length.min(4_096) as usize);
-        file.take(length.into()).read_to_end(&mut bytes)?;
-        if bytes.len() == length as usize {
-            Ok(bytes)
-        } else {
+    let mut fill = |bytes: &mut [u8]| match file.read_exact(bytes) {
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
             Err(fault(format!("{} fails: the file ends inside it", name())))
         }
+        read => Ok(read?),
     };
-    match take(4)?.into_iter().fold(0, |length, byte| length << 8 | u32::from(byte)) {
-        length @ ..=MAX_FRAME_BYTES => take(length).map(Bytes),
-        _ => Err(fault(format!("{} fails: its length is spoilt", name()))),
-    }
+    let mut length = [0; 4];
+    fill(&mut length)?;
+    let length @ ..=MAX_FRAME_BYTES = u32::from_be_bytes(length) else {
+        return Err(fault(format!("{} fails: its length is spoilt", name())));
+    };
+    let mut bytes = vec![0; length as usize];
+    fill(&mut bytes).map(|()| Bytes(bytes))
 }
 
 impl<R: BufRead> LogReader<R> {

@@ -4,11 +4,13 @@ mod certificate;
 mod chains;
 mod log_file;
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::BufReader;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::mpsc;
 
 use anyhow::{Context, Result, ensure};
 use assize_audit::{AuditError, Auditor, Checked};
@@ -21,15 +23,15 @@ use rayon::prelude::*;
 use serde_json::json;
 
 pub use certificate::{CertificateCommand, certificate};
-pub use log_file::save_log;
+pub use log_file::{ensure_replaceable, save_log};
 
 use crate::connect::{CourtArgs, NetworkArg};
 use crate::terminal::{escape, print_line, print_report};
 use chains::{ChainArgs, ChainCheck};
 use log_file::LogReader;
 
-/// Each is about a megabyte in the file.
-const PAGES_AHEAD: usize = 32;
+/// Enough for both kinds of work to go on through a stretch of the log that is mostly one of them.
+const PAGES_AHEAD: usize = 256;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,32 +101,48 @@ fn replay(auditor: &mut Auditor, entries: &[Checked]) -> Result<(), AuditError> 
     entries.iter().try_for_each(|entry| auditor.push(entry))
 }
 
+/// Does the thread pool's other jobs while it waits.
+fn work_until<T>(done: &mpsc::Receiver<T>) -> Result<T> {
+    loop {
+        match done.try_recv() {
+            Ok(value) => return Ok(value),
+            Err(_) if rayon::yield_now() == Some(rayon::Yield::Executed) => {}
+            Err(_) => return Ok(done.recv()?),
+        }
+    }
+}
+
 async fn audit_file(args: &Args) -> Result<()> {
     let file = File::open(&args.source).with_context(|| format!("cannot read {}", args.source))?;
     let (mut log, cosigned) = LogReader::open(BufReader::with_capacity(1 << 20, file))?;
     let mut auditor = Auditor::new(args.pinned.network, &log.entry()?).map_err(fault)?;
     let progress = ProgressBar::new(cosigned.body().checkpoint.size);
-    std::thread::scope(|scope| {
-        // Signatures are checked far ahead, so that both kinds of work go on through a stretch of the log
-        // that is mostly one of them. Faults still come in the log's order.
-        let (sender, pages) = std::sync::mpsc::sync_channel(PAGES_AHEAD);
-        scope.spawn(move || {
-            loop {
-                let page = log.page().map(check_all);
-                let is_last = page.as_ref().map_or(true, Vec::is_empty);
-                if sender.send(page).is_err() || is_last {
-                    break;
+    // The replay is serial, so it has a core whenever a page is ready, and checks signatures when none is.
+    rayon::scope_fifo(|scope| {
+        let (mut ahead, mut ending) = (VecDeque::new(), None);
+        loop {
+            while ending.is_none() && ahead.len() < PAGES_AHEAD {
+                match log.page() {
+                    Ok(page) if !page.is_empty() => {
+                        let (sender, checked) = mpsc::sync_channel(1);
+                        scope.spawn_fifo(move |_| {
+                            drop(sender.send(Vec::from_iter(page.into_iter().map(Checked::new))))
+                        });
+                        ahead.push_back(checked);
+                    }
+                    last => ending = Some(last.map(drop)),
                 }
             }
-        });
-        pages.into_iter().try_for_each(|page| {
-            replay(&mut auditor, &page?).map_err(fault)?;
+            // A fault in the file comes only after the entries before it have had their turn to fail.
+            let Some(checked) = ahead.pop_front() else { return ending.unwrap_or(Ok(())) };
+            replay(&mut auditor, &work_until(&checked)?).map_err(fault)?;
             progress.set_position(auditor.size());
-            anyhow::Ok(())
-        })
+        }
     })?;
     progress.finish_and_clear();
     let summary = conclude(&mut auditor, &cosigned, &mut ChainCheck::new(&args.chains)).await?;
+    // The process is about to end, which frees the state at once.
+    std::mem::forget(auditor);
     Ok(print_report(&summary, args.json)?)
 }
 

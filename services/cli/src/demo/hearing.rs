@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use assize_console::desk::Desk;
+use assize_console::desk::{Copies, Desk};
 use assize_console::words::meaning;
 use assize_court::case::{FIRST_ROUND, Forum, Phase, Round};
 use assize_court::command::{Action, Ruling};
@@ -107,6 +107,7 @@ impl Demo {
             rails: Some(rails),
             wallet: None,
             daemon: None,
+            copies: Copies(self.network.folder().join("documents")),
         };
         let (server, url) = assize_console::serve(desk, 0)?;
         self.say(format_args!("One seat is yours. Open {url}case/{case}"))?;

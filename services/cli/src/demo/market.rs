@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use assize_devnet::{Backend, Daemon, Monero, MoneroWalletRpc, Network, NetworkOptions, TOKEN, free_address};
+use assize_exhibits::Currency;
 use assize_protocol::keys::AgentSeed;
 use assize_protocol::{Amount, CaseId};
 use assize_rails::{MoneroKeys, MoneroNetwork};
@@ -21,7 +22,7 @@ pub enum Rail {
 
 impl Rail {
     pub fn ticker(self) -> &'static str {
-        if self == Self::Usdc { "USDC" } else { "XMR" }
+        if self == Self::Usdc { Currency::Usdc } else { Currency::Monero }.ticker()
     }
 
     fn price(self) -> &'static str {

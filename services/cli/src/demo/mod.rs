@@ -20,7 +20,7 @@ use assize_wire::{Keypair, PublicKey};
 use serde_json::{Value, json};
 
 use self::market::{Market, Rail, buyer_seed};
-use crate::audit::save_log;
+use crate::audit::{ensure_replaceable, save_log};
 use crate::dev::unless_interrupted;
 use crate::explain::{Tallies, TallyArgs};
 use crate::terminal::{name_of, print_json, print_line};
@@ -49,6 +49,7 @@ pub struct Args {
 #[tokio::main]
 pub async fn run(args: Args) -> Result<ExitCode> {
     let tallies = args.tallies.tallies()?;
+    args.export.as_deref().map(ensure_replaceable).transpose()?;
     unless_interrupted(async {
         let started = Instant::now();
         let (network, market) =

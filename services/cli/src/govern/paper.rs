@@ -197,7 +197,7 @@ impl Paper {
         let (signers, generation) =
             (signed.body().authorities.vault_signers(), next_vault_generation(&self.lineage));
         (signers != self.lineage.current().vault_signers())
-            .then(|| self.genesis.charter.vault.signer_change_digest(generation, &signers))
+            .then(|| self.genesis.charter.vault.domain().signer_change_digest(generation, &signers))
     }
 
     pub fn sign_for_vault(&mut self, key: &VaultKey) -> Result<()> {

@@ -15,6 +15,7 @@ use anyhow::{Context, Result};
 use assize_kya::{SecretKey, Timestamp};
 
 use crate::files;
+use crate::files::read_token;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -88,11 +89,6 @@ pub fn run(command: Command) -> Result<ExitCode> {
 fn read_key(path: &Path) -> Result<SecretKey> {
     SecretKey::from_jwk(&files::read_json(path)?)
         .with_context(|| format!("{} is not a secret key", path.display()))
-}
-
-/// Reads a compact token. White space is no part of one, however a program has wrapped it.
-fn read_token(path: impl AsRef<Path>) -> Result<String> {
-    Ok(files::read_text(path.as_ref())?.split_whitespace().collect())
 }
 
 fn time(text: &str) -> Result<Timestamp> {

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use assize_credential::{Fee, MintSecret};
+use assize_limits::{Proxies, Site};
 use assize_mint::server::{Mint, MintSettings};
 use assize_protocol::NetworkId;
 use assize_rails::RailsSettings;
@@ -20,6 +21,8 @@ pub struct Config {
     pub network: NetworkId,
     #[serde(default = "loopback")]
     pub listen: SocketAddr,
+    #[serde(default)]
+    pub proxies: Proxies,
     pub database_url: String,
     /// The file that the ceremony wrote.
     pub key: KeySettings,
@@ -32,7 +35,7 @@ fn loopback() -> SocketAddr {
 }
 
 pub fn run(path: &Path) -> Result<()> {
-    let Config { network, listen, database_url, key, fees, rails } = files::read_toml(path)?;
+    let Config { network, listen, proxies, database_url, key, fees, rails } = files::read_toml(path)?;
     let key = key.beside(path);
     let secret = MintSecret::from_pem(&key.read_secret()?).with_context(|| key.file.display().to_string())?;
     let fingerprint = secret.public().fingerprint();
@@ -46,6 +49,6 @@ pub fn run(path: &Path) -> Result<()> {
             "mint {fingerprint} listens on http://{}",
             listener.local_addr()?
         ))?;
-        Ok(mint.serve(listener)?.await?)
+        Ok(mint.serve(Site::new(listener, proxies))?.await?)
     })
 }

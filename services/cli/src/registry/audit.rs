@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use assize_client::Chain;
 use assize_court::split::SplitViewProof;
-use assize_protocol::NetworkId;
 use assize_wire::{Bytes, PublicKey, Wire, parse_hex};
 use serde_json::{Value, json};
 
-use super::NetworkArgs;
+use crate::connect::CourtArgs;
+use crate::connect::NetworkArg;
 use crate::files;
 use crate::terminal::print_report;
 
@@ -42,7 +42,7 @@ impl ProofFile {
 #[derive(clap::Args)]
 pub struct Audit {
     #[command(flatten)]
-    network: NetworkArgs,
+    court: CourtArgs,
     #[command(flatten)]
     proof: ProofFile,
     /// Print one JSON object
@@ -52,7 +52,7 @@ pub struct Audit {
 
 impl Audit {
     pub async fn run(self) -> Result<ExitCode> {
-        let client = self.network.connect().await?;
+        let client = self.court.connect().await?;
         let (chains, split) = client.audit_snapshots().await?;
         if let Some(proof) = split {
             return self.proof.report(&proof, self.json);
@@ -70,9 +70,8 @@ impl Audit {
 pub struct CheckSplit {
     /// The proof, in hex
     file: PathBuf,
-    /// The network id
-    #[arg(long, env = "ASSIZE_NETWORK", value_name = "ID")]
-    network: NetworkId,
+    #[command(flatten)]
+    pinned: NetworkArg,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -83,7 +82,7 @@ impl CheckSplit {
         let failure = || format!("{} is not a proof of a split view", self.file.display());
         let bytes = parse_hex(&files::read_text(&self.file)?).with_context(failure)?;
         let proof = SplitViewProof::decode(&bytes).with_context(failure)?;
-        let (report, code) = match proof.check(self.network) {
+        let (report, code) = match proof.check(self.pinned.network) {
             Ok(signers) => (describe(&proof, signers), ExitCode::SUCCESS),
             Err(reason) => (json!({ "split_view": false, "reason": reason.to_string() }), ExitCode::FAILURE),
         };

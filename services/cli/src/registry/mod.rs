@@ -7,9 +7,7 @@ mod search;
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use assize_client::Client;
-use assize_protocol::NetworkId;
+use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub enum AgentCommand {
@@ -27,23 +25,6 @@ pub enum Command {
     Audit(audit::Audit),
     /// Check a proof of a split view, offline. Exits 0 if it holds and 1 if it does not
     CheckSplit(audit::CheckSplit),
-}
-
-/// The flags that say which network.
-#[derive(Debug, Clone, clap::Args)]
-pub struct NetworkArgs {
-    /// The court's URL
-    #[arg(long, env = "ASSIZE_COURT", value_name = "URL")]
-    court: String,
-    /// The network id, against which every answer is verified
-    #[arg(long, env = "ASSIZE_NETWORK", value_name = "ID")]
-    network: NetworkId,
-}
-
-impl NetworkArgs {
-    async fn connect(&self) -> Result<Client> {
-        Client::connect(&self.court, self.network).await.context("cannot use the court")
-    }
 }
 
 #[tokio::main]

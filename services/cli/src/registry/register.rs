@@ -12,7 +12,7 @@ use assize_protocol::keys::PrincipalSeed;
 use assize_wire::Text;
 use serde_json::json;
 
-use super::NetworkArgs;
+use crate::connect::CourtArgs;
 use crate::key::KeyArgs;
 use crate::terminal::{Consent, escape, print_report};
 use crate::wallet::RailArgs;
@@ -22,7 +22,7 @@ pub struct Register {
     #[command(flatten)]
     key: KeyArgs,
     #[command(flatten)]
-    network: NetworkArgs,
+    court: CourtArgs,
     /// Which of the seed's agents
     #[arg(long, value_name = "INDEX", default_value_t = 0)]
     agent: u32,
@@ -53,7 +53,7 @@ pub struct Register {
 
 impl Register {
     pub async fn run(self) -> Result<()> {
-        let (client, seed) = (self.network.connect().await?, self.key.unlock()?);
+        let (client, seed) = (self.court.connect().await?, self.key.unlock()?);
         let agent = seed.agent(self.agent).key();
         // Before any money moves.
         let listing = self.listing(&client, &seed)?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::NetworkArgs;
+use crate::connect::CourtArgs;
 use crate::key::KeyArgs;
 use crate::terminal::{Consent, print_report};
 
@@ -12,7 +12,7 @@ pub struct Revoke {
     #[command(flatten)]
     key: KeyArgs,
     #[command(flatten)]
-    network: NetworkArgs,
+    court: CourtArgs,
     /// Which of the seed's agents
     #[arg(long, value_name = "INDEX")]
     agent: u32,
@@ -25,7 +25,7 @@ pub struct Revoke {
 
 impl Revoke {
     pub async fn run(self) -> Result<()> {
-        let (client, agent) = (self.network.connect().await?, self.key.unlock()?.agent(self.agent).key());
+        let (client, agent) = (self.court.connect().await?, self.key.unlock()?.agent(self.agent).key());
         self.consent.confirm(format_args!("Revoke agent {}. Nothing can undo this", agent.public()))?;
         let entry = client.revoke_self(&agent).await?.entry.index;
         Ok(print_report(

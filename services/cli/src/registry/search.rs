@@ -8,8 +8,8 @@ use assize_protocol::snapshot::AgentEntry;
 use assize_wire::PublicKey;
 use serde_json::json;
 
-use super::NetworkArgs;
 use super::audit::ProofFile;
+use crate::connect::CourtArgs;
 use crate::terminal::print_report;
 
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Search {
     /// Matched exactly
     capability: String,
     #[command(flatten)]
-    network: NetworkArgs,
+    court: CourtArgs,
     /// The most agents to list
     #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=i64::from(replica::Search::MAX_LIMIT)))]
     limit: u32,
@@ -33,7 +33,7 @@ pub struct Search {
 
 impl Search {
     pub async fn run(self) -> Result<ExitCode> {
-        let client = self.network.connect().await?;
+        let client = self.court.connect().await?;
         let Providers { agents, next } = match client.search(&self.capability, self.after, self.limit).await {
             Err(ClientError::SplitView(proof)) => return self.proof.report(&proof, self.json),
             page => page?,

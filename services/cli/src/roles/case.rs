@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use assize_console::desk::{Desk, Intent, Promise, Writing};
+use assize_console::desk::{Desk, Intent, Writing};
 use assize_court::case::Category;
 use assize_court::evidence::Exhibit;
 use assize_court::tally::{Choice, Verdict};
@@ -84,6 +84,12 @@ pub enum Command {
         #[command(flatten)]
         reading: Reading,
     },
+    /// Send a case's documents again from your copies, if the court has lost them
+    Upload {
+        case: CaseId,
+        #[command(flatten)]
+        reading: Reading,
+    },
     /// List the purchases that your daemon holds, newest first
     Purchases(Reading),
     /// Report a purchase. A dry run comes first, and nothing is signed if it fails
@@ -153,6 +159,9 @@ pub async fn run(command: Command) -> Result<ExitCode> {
                 .print(async |desk| Ok(json!(desk.brief(&desk.client.case(case).await?).await?)))
                 .await;
         }
+        Command::Upload { case, reading } => {
+            return reading.print(async |desk| Ok(json!({ "sent": desk.upload_copies(case).await? }))).await;
+        }
         Command::Purchases(reading) => return reading.print(purchases).await,
         Command::File { purchase, category, dry_run, writing, acting } => {
             let desk = acting.desk.open().await?;
@@ -162,8 +171,11 @@ pub async fn run(command: Command) -> Result<ExitCode> {
                         .purchase(purchase.parse().context("with --daemon, name a purchase by its id")?)
                         .await?
                 }
-                None => Purchase::decode(&files::read(purchase.as_ref())?)
-                    .with_context(|| format!("{purchase} is not a purchase's evidence"))?,
+                None => Purchase::decode(
+                    &files::read(purchase.as_ref())
+                        .context("without --daemon, name a file with the purchase's evidence")?,
+                )
+                .with_context(|| format!("{purchase} is not a purchase's evidence"))?,
             });
             return acting
                 .act(&desk, Intent::File { purchase, category, writing: writing.read()? }, dry_run)
@@ -197,11 +209,6 @@ impl Reading {
 }
 
 async fn purchases(desk: &Desk) -> Result<Value> {
-    let (daemon, mut listed) =
-        (desk.daemon.as_ref().context("name your agent's daemon with --daemon")?, Vec::new());
-    for id in daemon.ids().await? {
-        // One that was never paid has no evidence.
-        listed.push(json!({ "id": id, "signed": daemon.purchase(id).await.ok().as_ref().map(Promise::of) }));
-    }
-    Ok(listed.into())
+    let daemon = desk.daemon.as_ref().context("name your agent's daemon with --daemon")?;
+    Ok(json!(daemon.purchases(None, usize::MAX).await?.0))
 }

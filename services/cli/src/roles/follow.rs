@@ -36,7 +36,7 @@ fn position(cursor: &str) -> Result<FeedPosition> {
 #[tokio::main]
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (client, mut held) = (args.court.connect().await?, args.after.unwrap_or(FeedPosition::START));
-    let validity = client.genesis().charter.timing.overlay_validity();
+    let (timing, started) = (client.genesis().charter.timing, assize_client::now());
     let mut follow = async || {
         let mut overlays = client.overlays().await?;
         while let Some(overlay) = overlays.try_next().await? {
@@ -54,8 +54,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
                         "standing": change.standing, "case": change.case, "is_final": change.is_final, "overlay": Bytes::of(&overlay),
                     }))?;
                 }
+            } else {
+                // A node may be a moment behind the one that gave the cursor, but no later overlay is.
+                ensure!(
+                    !args.once && signed.time <= started.saturating_add(timing.skew),
+                    "the cursor is past the {} changes that are cosigned: is it another network's?",
+                    signed.feed.changes
+                );
             }
-            let is_fresh = assize_client::now() < signed.time.saturating_add(validity);
+            let is_fresh = assize_client::now() < signed.time.saturating_add(timing.overlay_validity());
             if args.once {
                 ensure!(is_fresh, "the court's latest overlay has expired, so later changes may be missing");
                 break;

@@ -43,9 +43,7 @@ impl Args {
         if let Some(file) = &self.state {
             return Ok(file.clone());
         }
-        let folder = std::env::home_dir()
-            .context("there is no home folder; name a file with --state")?
-            .join(".local/state/assize");
+        let folder = super::state_folder();
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         Ok(folder.join(format!("inbox-{}-{}.json", self.court.pinned.network, self.key)))
     }

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use assize_client::ClientError;
-use assize_console::desk::{Daemon, Desk, Intent};
+use assize_console::desk::{Copies, Daemon, Desk, Intent};
 use assize_rails::{EvmWallet, Rails, RailsSettings};
 use assize_wire::PublicKey;
 use indicatif::ProgressBar;
@@ -47,6 +47,14 @@ pub struct DeskArgs {
     /// The file with that API's token
     #[arg(long, value_name = "FILE", requires = "daemon")]
     daemon_token_file: Option<PathBuf>,
+    /// Where to keep a copy of each report and statement that you send [default: under ~/.local/state/assize]
+    #[arg(long, value_name = "FOLDER")]
+    copies: Option<PathBuf>,
+}
+
+/// Without a home folder, it is under the working one.
+fn state_folder() -> PathBuf {
+    std::env::home_dir().unwrap_or_default().join(".local/state/assize")
 }
 
 impl DeskArgs {
@@ -64,8 +72,9 @@ impl DeskArgs {
             wallet: vault_chain
                 .map(|chain| EvmWallet::new(chain.node()?, &seed.funding_wallet().evm()))
                 .transpose()?,
-            rails: nodes.as_ref().map(Rails::for_court).transpose()?,
+            rails: nodes.as_ref().map(Rails::final_only).transpose()?,
             daemon: daemon.map(|(url, token)| Daemon::new(url, &files::read_text(token)?)).transpose()?,
+            copies: Copies(self.copies.clone().unwrap_or_else(|| state_folder().join("documents"))),
             client,
             key,
         })

@@ -202,7 +202,7 @@ async fn court(config: &Path) -> Result<Vec<Finding>> {
     findings.push(keys.await);
     let rails =
         check("rails", "Give each rail of the genesis a node, with its token and full finality.", async {
-            let rails = Rails::for_court(&settings.rails)?;
+            let rails = Rails::final_only(&settings.rails)?;
             let lacking = genesis.charter.rails.iter().find(|rail| !rails.supports(rail));
             lacking.map_or(Ok(()), |rail| bail!("no node is set for {}", json!(rail)))
         });

@@ -126,7 +126,7 @@ pub async fn court(command: Command) -> Result<ExitCode> {
         genesis: read_fit_genesis(&genesis)?,
         keys: keys.iter().map(|key| Ok(CourtSecrets::from_seed(&key.unlock()?.0))).collect::<Result<_>>()?,
         secret: secret.unlock()?.0,
-        rails: Rails::for_court(&rails)?,
+        rails: Rails::final_only(&rails)?,
     };
     let (court, tasks) = Court::start(setup).await?;
     tracing::info!(network = %court.store().network(), %listen, "the court is serving");

@@ -33,7 +33,7 @@ impl Vitals {
         let is_fresh = overlay.is_some() && age < genesis.charter.timing.overlay_validity();
         let gauges = vec![
             ("log_size", "Entries in the log.", head.checkpoint.size),
-            ("cosigned_size", "Entries that a quorum has cosigned.", head.cosigned_size),
+            ("cosigned_size", "Entries that a quorum has cosigned.", head.cosigned_size()),
             ("overlay_age_seconds", "Age of the newest cosigned overlay, or of the genesis before one.", age),
         ];
         Ok(Self { gauges, fault: (!is_fresh).then_some("no fresh cosigned overlay") })

@@ -16,7 +16,7 @@ use crate::key::KeySettings;
 const SHARED_KEYS: [&str; 4] = ["listen", "database_url", "genesis", "log_format"];
 const REPLICA_KEYS: [&str; 3] = ["court_url", "vault_node", "beacon_node"];
 /// The `ASSIZE_` variables that are not settings.
-const OTHER_VARIABLES: [&str; 6] = ["log", "court", "network", "key", "rails", "vectors"];
+const OTHER_VARIABLES: [&str; 7] = ["log", "court", "network", "key", "rails", "vectors", "seed"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -101,8 +101,8 @@ fn digest(text: &str) -> Result<Digest> {
     files::hex_32(text.to_ascii_lowercase().trim_start_matches("sha256:")).map(Digest)
 }
 
-/// Reads base64, which `base64` and mail programs wrap over lines.
 fn read_envelope(path: &Path) -> Result<Vec<u8>> {
-    let text: String = files::read_text(path)?.split_whitespace().collect();
-    BASE64_STANDARD.decode(text).with_context(|| format!("{} is not base64", path.display()))
+    BASE64_STANDARD
+        .decode(files::read_token(path)?)
+        .with_context(|| format!("{} is not base64", path.display()))
 }

@@ -2,7 +2,8 @@
 
 use std::{fmt, path::PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use assize_exhibits::Currency;
 use assize_protocol::keys::WalletSeed;
 use assize_protocol::payment::{Address, EvmAddress, Rail};
 use assize_rails::{
@@ -12,7 +13,6 @@ use assize_rails::{
 use crate::files;
 
 pub const GAS_DECIMALS: u8 = 18;
-const MONERO_DECIMALS: u8 = 12;
 
 /// The flags of every command that opens a wallet.
 #[derive(Debug, Clone, clap::Args)]
@@ -86,17 +86,14 @@ impl Chain {
     }
 
     pub fn symbol(&self) -> &'static str {
-        match self {
-            Self::Usdc { .. } => "USDC",
-            Self::Monero { .. } => "XMR",
-        }
+        Currency::of(&self.rail()).ticker()
     }
 
     /// A token is asked, since the settings may name any.
     pub async fn decimals(&self) -> Result<u8> {
         match self {
             Self::Usdc { node, token } => Ok(node.token_decimals(token.0.into()).await?),
-            Self::Monero { .. } => Ok(MONERO_DECIMALS),
+            Self::Monero { .. } => Ok(Currency::Monero.decimals()),
         }
     }
 
@@ -106,11 +103,6 @@ impl Chain {
         // The wallet checks a Monero address, with its checksum and network, before it signs.
         let Self::Usdc { token, .. } = self else { return Ok(Address::Monero(text.into())) };
         let address: EvmAddress = text.parse().with_context(|| format!("{text} is not an EVM address"))?;
-        let digits = &text[text.len() - 40..];
-        let is_mixed_case = digits != digits.to_lowercase() && digits != digits.to_uppercase();
-        if is_mixed_case && !alloy_primitives::Address::from(address.0).to_checksum(None).ends_with(digits) {
-            bail!("{text} fails its EIP-55 checksum: look for a typing mistake");
-        }
         ensure!(address.0 != [0; 20] && address != *token, "funds sent to {address} would be lost");
         Ok(Address::Evm(address))
     }

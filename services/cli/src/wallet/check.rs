@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use alloy_primitives::Signature;
 use anyhow::{Context, Result, bail, ensure};
-use assize_protocol::{NetworkId, payment::Address};
+use assize_protocol::payment::Address;
 use assize_rails::{MoneroKeys, MoneroWallet, Movement};
 use assize_wire::{Hash, PublicKey, Signed, Wire, parse_hex};
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use zeroize::Zeroizing;
 use super::chain::{rail_name, tokens};
 use super::disclosure::{Disclosure, Subject, View};
 use super::{Chain, RailArgs};
+use crate::connect::NetworkArg;
 use crate::{key::KeySettings, terminal};
 
 const NOT_THE_OWNER: &str = "the wallet's own key has not signed this disclosure";
@@ -26,9 +27,8 @@ pub struct Check {
     /// The key of the agent, or the pseudonym of the operator, that it must be about
     #[arg(long, value_name = "KEY")]
     subject: PublicKey,
-    /// The network's id
-    #[arg(long, value_name = "ID")]
-    network: NetworkId,
+    #[command(flatten)]
+    pinned: NetworkArg,
     /// The first EVM block to read
     #[arg(long, value_name = "BLOCK", default_value_t = 0)]
     from_block: u64,
@@ -47,7 +47,7 @@ impl Check {
         ensure!(signed.is_by(&subject), "the disclosure is not signed by its subject");
         ensure!(subject == self.subject, "the disclosure is about another key, {subject}");
         ensure!(
-            statement.network == self.network,
+            statement.network == self.pinned.network,
             "the disclosure is for another network, {}",
             statement.network
         );

@@ -4,8 +4,8 @@ use std::{path::PathBuf, slice, time::SystemTime};
 
 use alloy_primitives::eip191_hash_message;
 use anyhow::{Context, Result, bail};
+use assize_protocol::keys::WalletSeed;
 use assize_protocol::payment::EvmAddress;
-use assize_protocol::{NetworkId, keys::WalletSeed};
 use assize_rails::{EvmWallet, MoneroKeys, MoneroWallet};
 use assize_wire::{Bytes, Hash};
 use serde_json::json;
@@ -13,6 +13,7 @@ use zeroize::Zeroizing;
 
 use super::disclosure::{Disclosure, Spend, Statement, Subject, View};
 use super::{Chain, RailArgs, WalletName};
+use crate::connect::NetworkArg;
 use crate::files;
 use crate::key::{KeyArgs, Lock};
 use crate::terminal::{self, Consent};
@@ -24,9 +25,8 @@ pub struct Disclose {
     /// The verifier's age recipient
     #[arg(long, value_name = "RECIPIENT")]
     verifier: String,
-    /// The network's id
-    #[arg(long, value_name = "ID")]
-    network: NetworkId,
+    #[command(flatten)]
+    pinned: NetworkArg,
     /// The file to create. It must not exist
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -59,7 +59,7 @@ impl Disclose {
         ))?;
 
         let time = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
-        let statement = Statement { network: self.network, subject, verifier: verifier.into(), time };
+        let statement = Statement { network: self.pinned.network, subject, verifier: verifier.into(), time };
         let mut views = Vec::new();
         for chain in &chains {
             let view = view(chain, &name.of(&seed), &statement.digest()).await;

@@ -9,7 +9,7 @@ use assize_court::evidence::{Document, Report};
 use assize_court::findings::{Accusation, Finding, examine_messages, examine_times};
 use assize_court::parameters::RUBRIC;
 use assize_court::tally::Verdict;
-use assize_protocol::payment::Rail;
+use assize_exhibits::Currency;
 use assize_protocol::purchase::Purchase;
 use assize_protocol::{Amount, CaseId, Timestamp};
 use assize_rails::Outcome;
@@ -50,12 +50,12 @@ pub struct Promise {
 impl Promise {
     pub fn of(purchase: &Purchase) -> Self {
         let (offer, quote) = (&purchase.offer, purchase.offer.quote.body());
-        let (decimals, currency) = if quote.rail == Rail::Monero { (12, "XMR") } else { (6, "USDC") };
+        let currency = Currency::of(&quote.rail);
         Self {
             agent: offer.handshake.agent(),
             capability: offer.handshake.challenge.body().capability.clone(),
             terms: quote.terms.clone(),
-            price: format!("{} {currency}", quote.price.to_tokens(decimals)),
+            price: format!("{} {}", currency.tokens(quote.price), currency.ticker()),
             requested_at: purchase.request.body().time,
             deliver_within: quote.deliver_within,
             request: Content::of(&purchase.request.body().content),

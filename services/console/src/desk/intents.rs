@@ -309,15 +309,7 @@ impl Desk {
         let mut done = json!({});
         for step in prepared.steps {
             match step {
-                Step::Send(signed, document) => match self.client.send(&signed, document.as_ref()).await {
-                    Ok(accepted) => {
-                        done = json!({ "entry": accepted.entry.index, "case": accepted.filed_case().or(prepared.case) })
-                    }
-                    Err(ClientError::OnlyRelayed(_)) => {
-                        done = json!({ "held_by_replicas": true, "case": prepared.case })
-                    }
-                    Err(error) => return Err(error.into()),
-                },
+                Step::Send(signed, document) => done = self.send(&signed, document, prepared.case).await?,
                 Step::Deposit(amount) => {
                     let (vault, wallet) = self.vault()?;
                     done["deposit"] = vault.deposit(wallet, self.account.0, amount.units()).await?.id.into();
@@ -331,6 +323,30 @@ impl Desk {
             }
         }
         Ok(done)
+    }
+
+    async fn send(
+        &self,
+        signed: &Signed<Command>,
+        document: Option<Document>,
+        case: Option<CaseId>,
+    ) -> Result<Value> {
+        // A juror's reasons decide nothing, so a full disk must not cost it a ballot.
+        if let Some(document @ (Document::Report(_) | Document::Statement(_))) = &document {
+            self.copies.keep(document)?;
+        }
+        match self.client.send(signed, document.as_ref()).await {
+            Ok(accepted) => {
+                Ok(json!({ "entry": accepted.entry.index, "case": accepted.filed_case().or(case) }))
+            }
+            Err(ClientError::OnlyRelayed(_)) => Ok(json!({ "held_by_replicas": true, "case": case })),
+            // The court counts in atomic units.
+            Err(error) if error.code() == "insufficient_funds" => {
+                let balance = self.tokens(self.client.account(self.account).await?.balance);
+                Err(error).context(format!("your balance of {balance} is too small"))
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// The latest signed root may be older than the latest withdrawal, so this waits for one that covers it.

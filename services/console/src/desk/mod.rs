@@ -1,6 +1,7 @@
 //! What one key can see and do. Signing happens here, so the key never reaches the court.
 
 mod brief;
+mod copies;
 mod intents;
 mod overview;
 mod purchases;
@@ -12,9 +13,10 @@ use assize_rails::{EvmWallet, Rails, Vault};
 use assize_wire::{Keypair, PublicKey};
 
 pub use brief::{Brief, Content, Paper, Promise, Stakes};
+pub use copies::Copies;
 pub use intents::{Intent, Prepared, Writing};
 pub use overview::Overview;
-pub use purchases::Daemon;
+pub use purchases::{Bought, Daemon};
 
 pub struct Desk {
     pub client: Client,
@@ -27,6 +29,7 @@ pub struct Desk {
     pub wallet: Option<EvmWallet>,
     /// Where the user's purchases are kept.
     pub daemon: Option<Daemon>,
+    pub copies: Copies,
 }
 
 /// An amount of the vault's token, such as "10,000 tokens".

@@ -2,12 +2,11 @@
 
 use anyhow::{Context, Result};
 use assize_court::records::MemberStatus;
-use futures::future::join_all;
 use maud::{Markup, html};
 
 use super::actions::{button, form, option, writing};
 use super::{Site, agent_link, evidence, when};
-use crate::desk::{Desk, Promise};
+use crate::desk::{Bought, Desk};
 use crate::words::name_of;
 
 const CASES_SHOWN: usize = 200;
@@ -76,18 +75,12 @@ pub async fn purchases(site: &Site, after: &Option<String>) -> Result<Markup> {
         .as_ref()
         .and_then(|desk| desk.daemon.as_ref())
         .context("start the console with --daemon to see your purchases")?;
-    let (ids, skipped) = (daemon.ids().await?, after.as_deref().map_or(Ok(0), str::parse::<usize>)?);
-    // One that was never paid has no evidence, and nothing to report.
-    let shown = join_all(
-        ids.iter()
-            .skip(skipped)
-            .take(PURCHASES_A_PAGE)
-            .map(async |id| Some((id, Promise::of(&daemon.purchase(*id).await.ok()?)))),
-    )
-    .await;
+    let before = after.as_deref().map(str::parse).transpose().context("this is no page of your purchases")?;
+    let (bought, older) = daemon.purchases(before, PURCHASES_A_PAGE).await?;
     Ok(html! {
-        @if ids.is_empty() { p { "You have bought nothing." } }
-        @for (id, signed) in shown.into_iter().flatten() {
+        @if bought.is_empty() { p { "You have bought nothing." } }
+        // One that was never paid has no evidence, and nothing to report.
+        @for (id, signed) in bought.into_iter().filter_map(|Bought { id, signed }| Some((id, signed?))) {
             h2 { "From " (agent_link(signed.agent)) }
             (evidence::promise(&signed))
             details.card {
@@ -104,6 +97,6 @@ pub async fn purchases(site: &Site, after: &Option<String>) -> Result<Markup> {
                 }))
             }
         }
-        @if ids.len().saturating_sub(skipped) > PURCHASES_A_PAGE { p { a href={ "purchases?after=" (skipped + PURCHASES_A_PAGE) } { "Older" } } }
+        @if let Some(older) = older { p { a href={ "purchases?after=" (older) } { "Older" } } }
     })
 }

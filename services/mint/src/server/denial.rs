@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use actix_web::http::StatusCode;
 use assize_credential::submission::{MAX_BODY_BYTES, Reply};
+use assize_limits::Limited;
 use assize_rails::{Pending, Rejection};
 use assize_wire::DecodeError;
 
@@ -37,6 +38,8 @@ pub(super) enum Denial {
     NodeUnavailable,
     #[error("the mint is busy")]
     Busy,
+    #[error(transparent)]
+    Limited(Limited),
     #[error("the mint has a fault, which its log names")]
     Internal,
 }
@@ -64,10 +67,11 @@ impl Denial {
             Self::Pending(reason) => (StatusCode::ACCEPTED, reason.code()),
             Self::NodeUnavailable => (StatusCode::SERVICE_UNAVAILABLE, "node_unavailable"),
             Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
+            Self::Limited(_) => (StatusCode::TOO_MANY_REQUESTS, Limited::CODE),
             Self::Internal => (StatusCode::SERVICE_UNAVAILABLE, "internal"),
         };
         let (code, message) = (code.into(), self.to_string().as_str().into());
-        let is_final = status.is_client_error() && !matches!(self, Self::Incomplete);
+        let is_final = status.is_client_error() && !matches!(self, Self::Incomplete | Self::Limited(_));
         (status, if is_final { Reply::Refused { code, message } } else { Reply::Retry { code, message } })
     }
 }

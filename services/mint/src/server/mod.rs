@@ -65,12 +65,7 @@ impl Mint {
     pub async fn open(settings: MintSettings, secret: MintSecret) -> Result<Self, SetupError> {
         let MintSettings { network, database_url, fees, rails } = settings;
         validate_fees(&fees).map_err(SetupError::Fees)?;
-        if rails.evm.iter().any(|chain| chain.finality != assize_rails::Finality::Finalized) {
-            return Err(SetupError::Fees(
-                "a signature cannot be taken back, so finality must be \"finalized\"",
-            ));
-        }
-        let rails = Rails::new(&rails)?;
+        let rails = Rails::final_only(&rails)?;
         if let Some(fee) = fees.iter().find(|fee| !rails.is_payable(&fee.rail, &fee.address)) {
             return Err(SetupError::Unpayable(fee.clone()));
         }

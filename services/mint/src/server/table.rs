@@ -1,32 +1,16 @@
 //! The idempotency table. Its unique keys settle every race, so nothing here takes a lock.
 
-use std::time::Duration;
-
 use assize_credential::{Residue, submission::Submission};
+use assize_database::Database;
 use assize_wire::Wire;
-use sqlx::{Connection, PgConnection, PgPool, postgres::PgPoolOptions};
 
 use super::Denial;
 
-const CONNECTION_TIMEOUT: Duration = Duration::from_secs(5);
-/// A commit that a crash can undo would let its fee buy a second signature.
-const DURABLE_COMMITS: &str = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
-
-pub(super) struct Table(PgPool);
+pub(super) struct Table(Database);
 
 impl Table {
     pub async fn open(url: &str) -> sqlx::Result<Self> {
-        // A pool would report only that it timed out, and not why.
-        let connecting = tokio::time::timeout(CONNECTION_TIMEOUT, PgConnection::connect(url));
-        let mut connection = connecting.await.map_err(std::io::Error::from)??;
-        assize_migrations::MINT_MIGRATOR.run(&mut connection).await?;
-        connection.close().await?;
-
-        let options =
-            PgPoolOptions::new().acquire_timeout(CONNECTION_TIMEOUT).after_connect(|connection, _| {
-                Box::pin(async move { sqlx::query(DURABLE_COMMITS).execute(connection).await.map(drop) })
-            });
-        options.connect_lazy(url).map(Self)
+        Database::open(url, &assize_migrations::MINT_MIGRATOR).await.map(Self)
     }
 
     /// The signature that this very submission got. Refuses it if another has its fee or its token.

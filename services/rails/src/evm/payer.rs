@@ -27,7 +27,11 @@ impl EvmWallet {
         };
         let (token, to) = self.token_and_recipient(order)?;
         let transaction = SignedTransaction { raw: raw.to_vec().into(), signed_at_block: *at_block };
-        self.broadcast(&transaction).await?;
+        match self.broadcast(&transaction).await {
+            // The node has seen it, so it may yet be mined.
+            Err(RailError::Reverted(_)) => return Err(RailError::Unsettled(transaction.hash().to_string())),
+            sent => sent?,
+        }
         let receipt = match self.receipt_of(&transaction).await {
             Err(RailError::Reverted(_)) if !self.failed_for_good(&transaction).await? => {
                 return Err(RailError::Unsettled(transaction.hash().to_string()));

@@ -91,18 +91,28 @@ impl EvmWallet {
         if amount == 0 {
             return Err(RailError::Invalid("the amount must be above zero".into()));
         }
-        let balance = self.node.token_balance(token, self.address()).await?;
-        if balance < amount {
-            return Err(RailError::InsufficientFunds(format!(
-                "it holds {balance} atomic units, and needs {amount}"
-            )));
-        }
+        self.ensure_holds(token, amount).await?;
         // Two equal transfers prepared together would be one transaction, and each would seem paid.
         // Tokens ignore bytes after the arguments.
         let mut salt = [0; 8];
         getrandom::fill(&mut salt).map_err(|error| RailError::Invalid(format!("no randomness: {error}")))?;
         let input = [&transferCall { to, value: U256::from(amount) }.abi_encode(), salt.as_slice()].concat();
         self.prepare_call(token, 0, input).await
+    }
+
+    pub(crate) async fn ensure_holds(&self, token: Address, amount: u128) -> Result<(), RailError> {
+        let balance = self.node.token_balance(token, self.address()).await?;
+        if balance < amount {
+            let shortage = format!("{} holds {balance} atomic units, and needs {amount}", self.address());
+            return Err(RailError::InsufficientFunds(shortage));
+        }
+        Ok(())
+    }
+
+    /// A node need not say which wallet lacks gas.
+    fn named(&self, refusal: RailError) -> RailError {
+        let RailError::InsufficientFunds(message) = refusal else { return refusal };
+        RailError::InsufficientFunds(format!("{} needs more of the chain's coin: {message}", self.address()))
     }
 
     /// Signs with the wallet's next nonce and sends nothing. Broadcast one transaction before preparing
@@ -121,7 +131,8 @@ impl EvmWallet {
         node.check_chain().await?;
         let request = TransactionRequest::default().with_from(self.address()).with_kind(to);
         let request = request.with_value(value).with_input(input.clone());
-        let gas = node.provider().estimate_gas(request).await.map_err(|error| node.refusal(error))?;
+        let gas =
+            node.provider().estimate_gas(request).await.map_err(|error| self.named(node.refusal(error)))?;
         let fees = node.provider().estimate_eip1559_fees().await.map_err(|error| node.unavailable(error))?;
 
         let transaction = TxEip1559 {
@@ -161,7 +172,7 @@ impl EvmWallet {
                 self.node.check_indexed_since(transaction.signed_at_block).await?;
                 Err(RailError::Superseded)
             }
-            (None, _) => Err(refusal),
+            (None, _) => Err(self.named(refusal)),
         }
     }
 

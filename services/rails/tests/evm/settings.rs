@@ -6,7 +6,7 @@ const BASE: &str = "[[evm]]\nurl = 'http://127.0.0.1:1'\nchain_id = 8453\n";
 const MONERO: &str = "[monero]\ndaemon_url = 'http://127.0.0.1:1'\nwallet_url = 'http://127.0.0.1:1'\n";
 
 fn court(text: &str) -> Result<Rails> {
-    Ok(Rails::for_court(&toml::from_str(text)?)?)
+    Ok(Rails::final_only(&toml::from_str(text)?)?)
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn settings_survive_being_written_out() -> Result<()> {
 fn bad_settings_name_their_fault() {
     for (text, complaint) in [
         (format!("{BASE}finalty = 'safe'"), "unknown field `finalty`"),
-        (format!("{BASE}finality = 'safe'"), "the court needs finality"),
+        (format!("{BASE}finality = 'safe'"), "needs finality"),
         (format!("{BASE}timeout_seconds = 0"), "nonzero"),
         (format!("{BASE}{BASE}"), "chain 8453 is configured twice"),
         (BASE.replace("8453", "5"), "chain 5 has no preset"),
