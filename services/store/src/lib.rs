@@ -8,7 +8,6 @@ mod log;
 mod private;
 mod registrations;
 mod registry;
-mod rows;
 mod runs;
 mod snapshots;
 

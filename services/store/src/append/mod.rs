@@ -1,26 +1,27 @@
 //! Appending: a batch of commands is decided against the head of the log, and written in one statement.
 
+mod committed;
+mod rebuild;
+mod rows;
+
 use assize_court::genesis::Genesis;
-use assize_court::log::{Divergence, Entry, Inclusion};
+use assize_court::log::{Divergence, Entry};
 use assize_court::state::{Halt, View};
 use assize_court::verified::Verified;
 use assize_court::{Outcome, found, likely_keys, step};
 use assize_database::Transaction;
 use assize_protocol::CaseId;
-use assize_protocol::overlay::{Checkpoint, EmergencyOverlay};
-use assize_wire::merkle::{Frontier, Node, Plan, leaf_hash};
+use assize_protocol::overlay::Checkpoint;
+use assize_wire::merkle::{Frontier, Node, leaf_hash};
 use assize_wire::{Bytes, Hash, Wire};
-use foldhash::HashMap;
 
-use crate::log::{entries_in, verify_entries};
+pub use self::committed::Committed;
+use self::rows::Rows;
 use crate::private::{put_document, put_note};
-use crate::rows::Rows;
-use crate::{Loaded, Result, Store, StoreError, signed};
+use crate::{Loaded, Result, Store, StoreError};
 
 /// Past this, the cache starts again empty.
 const CACHE_BYTES: usize = 256 << 20;
-/// Most of what a case writes is soon changed or deleted, so a rebuild saves by writing seldom.
-const REBUILT_AT_ONCE: usize = 32_768;
 /// A node that freezes while it holds the head is cut off, so that the others can write.
 const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'";
 
@@ -100,54 +101,6 @@ impl Appender {
             batch.push(found(genesis)?);
         }
         batch.commit().await.map(drop)
-    }
-
-    /// Begins a batch with [`Batch::rebuild`].
-    pub async fn rebuild(&mut self, genesis: &Genesis, size: u64) -> Result<Batch<'_>> {
-        self.begin().await?.rebuild(genesis, size).await
-    }
-}
-
-impl Batch<'_> {
-    /// Sets aside every entry from `size` on, which the database allows only past the cosigned part,
-    /// and rebuilds everything that follows from the log. A signing point or a commit must have left the
-    /// log at `size`. The batch must be empty, and is left to commit.
-    pub async fn rebuild(self, genesis: &Genesis, size: u64) -> Result<Self> {
-        let mut batch = self;
-        let (whole, size) = (batch.size(), size.min(batch.size()));
-        let connection = batch.locked().await?.0.however_long();
-        sqlx::query("SET LOCAL assize.recovering = 'on'").execute(&mut *connection).await?;
-        let cut = "WITH tail AS (DELETE FROM entries WHERE first >= $1 RETURNING first) SELECT min(first) FROM tail";
-        let cut: Option<i64> = sqlx::query_scalar(cut).bind(signed(size)).fetch_one(&mut *connection).await?;
-        if cut.map_or(whole, |first| first as u64) != size {
-            return Err(StoreError::OutOfRange);
-        }
-        let clear = "WITH s AS (DELETE FROM state), c AS (DELETE FROM commands), t AS (DELETE FROM topics) UPDATE head SET overlay = NULL";
-        sqlx::query(clear).execute(connection).await?;
-
-        (batch.frontier, batch.appender.cache) = (Frontier::default(), Loaded::default());
-        batch.push(found(genesis)?);
-        // Each page's signatures are checked while the page before it is run.
-        let (mut next, mut checked) = (batch.size(), Vec::new());
-        loop {
-            let page = entries_in(batch.locked().await?.0, next..size).await?;
-            let (is_last, first) = (page.is_empty(), next);
-            next += page.len() as u64;
-            let (following, replayed) =
-                tokio::join!(biased; verify_entries(first, page), batch.replay(&checked));
-            replayed?;
-            checked = following?;
-            if is_last
-                || batch.committed.entries.len() >= REBUILT_AT_ONCE
-                || batch.appender.cache.bytes() > CACHE_BYTES
-            {
-                batch.flush(false).await?;
-                batch.forget_written();
-            }
-            if is_last {
-                return Ok(batch);
-            }
-        }
     }
 }
 
@@ -305,30 +258,5 @@ impl Batch<'_> {
         }
         self.appender.cached_log = Some(self.frontier);
         Ok(self.committed)
-    }
-}
-
-/// A batch that is durably in the log.
-#[derive(Default)]
-pub struct Committed {
-    first: u64,
-    entries: Vec<Bytes>,
-    /// The old right edge of the tree and every new subtree: all that a new entry's proof needs.
-    nodes: HashMap<Node, Hash>,
-    /// The overlay of each signing point in the batch.
-    pub overlays: Vec<EmergencyOverlay>,
-}
-
-impl Committed {
-    fn after(log: &Frontier) -> Self {
-        Self { nodes: log.peaks().collect(), first: log.size(), ..Self::default() }
-    }
-
-    /// The proof of one of the batch's entries, against the log as the batch left it.
-    pub fn inclusion(&self, index: u64) -> Option<Inclusion> {
-        let entry = self.entries.get(index.checked_sub(self.first)? as usize)?;
-        let path =
-            Plan::inclusion(index, self.first + self.entries.len() as u64)?.resolve(|node| self.nodes[&node]);
-        Some(Inclusion { index, entry: entry.clone(), path })
     }
 }
