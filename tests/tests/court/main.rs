@@ -11,6 +11,7 @@ mod evidence;
 mod governance;
 mod neighbours;
 mod presumption;
+mod queue;
 mod refusals;
 
 use std::fmt::Debug;
