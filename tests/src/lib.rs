@@ -5,6 +5,7 @@ pub mod history;
 pub mod load;
 pub mod message_db;
 pub mod rig;
+pub mod roster;
 mod trade;
 
 use std::path::Path;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use sqlx::migrate::Migrator;
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
-use sqlx::{Connection as _, PgConnection, PgPool, Postgres, Result};
+use sqlx::{Connection as _, Executor, PgConnection, PgPool, Postgres, Result};
 
 use crate::patience::unless_silent;
 
@@ -17,6 +17,9 @@ const CONNECTION_TIMEOUT: Duration = Duration::from_secs(5);
 const FRESH_FOR: Duration = Duration::from_millis(50);
 /// `off` is the one level at which a commit can return before it is on disk.
 const DURABLE_COMMITS: &str = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+/// A prepared statement keeps its plan as its table grows, so one made for a small table must not scan it.
+/// A scan that cannot be avoided then looks so costly that it would be compiled at each run, so that is off too.
+const INDEXED_PLANS: &str = "SET enable_seqscan = off; SET jit = off";
 
 /// A pool of connections.
 #[derive(Debug, Clone)]
@@ -49,7 +52,10 @@ impl Database {
         let options = PgPoolOptions::new()
             .acquire_timeout(CONNECTION_TIMEOUT)
             .after_connect(|connection, _| {
-                Box::pin(async move { sqlx::query(DURABLE_COMMITS).execute(connection).await.map(drop) })
+                Box::pin(async move {
+                    connection.execute(DURABLE_COMMITS).await?;
+                    connection.execute(INDEXED_PLANS).await.map(drop)
+                })
             })
             .test_before_acquire(false)
             .before_acquire(|connection, seen| {

@@ -98,6 +98,8 @@ impl Store {
             .execute(&mut transaction)
             .await?;
         }
+        // The planner takes an epoch that it has not seen for empty, and would read all of it for each proof.
+        sqlx::query("ANALYZE (SKIP_LOCKED) snapshot_entries").execute(&mut transaction).await?;
         sqlx::query(
             "WITH covered AS (DELETE FROM pending_registrations pending USING snapshot_entries listed
                               WHERE listed.epoch = $1 AND listed.agent = pending.agent AND listed.rank >= pending.rank),

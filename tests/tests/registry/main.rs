@@ -1,6 +1,7 @@
 //! The registry on real processes: PostgreSQL, anvil, the mint, a court node and five replicas.
 
 mod commands;
+mod plans;
 mod replicas;
 mod split_views;
 mod standings;
