@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 
 const SIZES: [u64; 2] = [100_000, 1_000_000];
 const STARTS: usize = 15;
-const SAMPLES: u64 = 101;
+const SAMPLES: u64 = 501;
 
 /// Each is asked at places spread over the whole log, so that no cache flatters it.
 fn queries(scene: &Scene, entries: u64, sample: u64) -> Vec<(&'static str, String)> {
@@ -83,10 +83,15 @@ async fn main() -> Result<()> {
     for (_, size) in (0..STARTS).flat_map(|start| [(start, 0), (start, 1)]) {
         note("start_ms", size, ms(restart(&mut scenes[size], &http)).await?);
     }
-    for (sample, size) in (0..SAMPLES).flat_map(|sample| [(sample, 0), (sample, 1)]) {
+    let in_turn = || (0..SAMPLES).flat_map(|sample| [(sample, 0), (sample, 1)]);
+    for (_, size) in in_turn() {
         let (scene, client) = (&scenes[size], &scenes[size].network.client);
         let donation = client.sign(&scene.buyer.key, Action::FundTreasury { amount: Amount::new(1) });
         note("write_ms", size, ms(async { Ok(client.submit(&donation, None).await?) }).await?);
+    }
+    // Apart from the writes, or the first queries after each would share the cores with five replicas following it.
+    for (sample, size) in in_turn() {
+        let (scene, client) = (&scenes[size], &scenes[size].network.client);
         for (name, query) in queries(scene, SIZES[size], sample) {
             note(
                 &format!("{name}_ms"),

@@ -178,7 +178,7 @@ impl Bench {
         let claim =
             async || self.mutate("claimRefund", &agent, claim.clone(), Some(&document)).await.map(Some);
         eventually("the refund to be final", claim).await?;
-        self.set_windows(1, 86_400).await
+        self.set_windows(1, 43_200).await
     }
 
     /// Last, since a round stays undrawn only without a chain.

@@ -4,6 +4,7 @@ mod api;
 mod operators;
 mod people;
 mod trading;
+mod wallets;
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -114,8 +115,9 @@ async fn measure((history, exhibit_bytes): (History, usize)) -> Result<BTreeMap<
     bench.trading(&shop, history.open_cases).await?;
     bench.api(before_arbiters[0]).await?;
     bench.people(before_arbiters[1]).await?;
-    bench.abandonments().await?;
+    bench.wallets(history.open_cases / 10).await?;
     bench.operators().await?;
+    bench.abandonments().await?;
     bench.rebuild().await?;
     Ok(bench.figures.into_inner())
 }

@@ -3,9 +3,11 @@
 use std::fs::File;
 
 use anyhow::{Context, Result, ensure};
+use assize_court::split::SplitViewProof;
 use assize_devnet::MINT_FEE;
 use assize_protocol::Amount;
-use assize_wire::Bytes;
+use assize_protocol::transparency::{Attestation, SplitView, TransparencyLogEntry};
+use assize_wire::{Bytes, Hash};
 use serde_json::{Value, json};
 
 use crate::Bench;
@@ -25,18 +27,27 @@ impl Bench {
 
     pub async fn rebuild(&mut self) -> Result<()> {
         self.scene.network.replicas[0].kill()?;
-        self.run(&self.scene.buyer, "replica rebuild", "--config replica-0.toml").await.map(drop)
+        self.run(&self.scene.buyer, "replica rebuild", "--config replica-0.toml").await?;
+        self.scene.network.court.kill()?;
+        self.run(&self.scene.buyer, "court rebuild", "--config court.toml").await.map(drop)
     }
 
     async fn offline(&self) -> Result<()> {
         let who = &self.scene.buyer;
         self.write("passphrase", "a passphrase of several words")?;
+        self.write("split", Bytes::of(&self.split_view()).to_string())?;
         for (name, arguments) in [
             ("key new", "--out new.key --passphrase-file passphrase"),
             ("key inspect", "--key new.key --passphrase-file passphrase"),
             ("key backup", "--key new.key --passphrase-file passphrase --words --unencrypted --out words"),
             ("key restore", "words --new-passphrase-file passphrase --out restored.key"),
+            ("mint ceremony", "--out minted.key --record record --new-passphrase-file passphrase"),
+            ("mint witness", "record --yes"),
+            ("mint check", &format!("record --witness {}", who.public())),
+            ("registry check-split", "split"),
             ("explain", "--votes 5,1"),
+            ("schema", ""),
+            ("completions", "bash"),
         ] {
             self.run(who, name, arguments).await?;
         }
@@ -46,6 +57,14 @@ impl Bench {
         let decoded = self.time("assize wire decode", decode.stdin(File::open(message)?).output()).await?;
         ensure!(decoded.stdout.starts_with(br#"{"value""#), "the message was not decoded");
         Ok(())
+    }
+
+    fn split_view(&self) -> SplitViewProof {
+        let (client, replica) = (&self.scene.network.client, self.scene.network.cast.replica(0).key);
+        let [one, other] = [Hash([1; 32]), Hash([2; 32])].map(|snapshot| {
+            Attestation::Replica(replica.sign(TransparencyLogEntry::after(None, client.network(), snapshot)))
+        });
+        SplitViewProof::new(client.genesis(), &client.lineage(), SplitView { one, other })
     }
 
     /// Founds a twin of the network, with a new vault.
