@@ -17,7 +17,7 @@ const PAGE: usize = 50;
 #[tokio::main]
 async fn main() -> Result<()> {
     let Scene { mut network, .. } = Scene::start(env!("CARGO_BIN_EXE_assize-under-test"), 0, |_| ()).await?;
-    network.replicas.iter_mut().chain([&mut network.court]).try_for_each(|process| process.kill())?;
+    network.servers().try_for_each(|process| process.kill())?;
     let (replica, mut report) = (network.cast.replica(0).key, Map::new());
     for agents in SIZES {
         let url = network.postgres.create_database(&format!("agents_{agents}")).await?;

@@ -155,11 +155,7 @@ impl Scene {
         let stakes = genesis.parameters.minimum_stake.checked_mul(more_members as u64);
         let funds = bonds.zip(stakes).and_then(|(bonds, stakes)| bonds.checked_add(stakes));
         self.network.deposit(self.buyer.public(), funds.context("overflow")?).await?;
-        self.network
-            .replicas
-            .iter_mut()
-            .chain([&mut self.network.court])
-            .try_for_each(|process| process.kill())?;
+        self.network.servers().try_for_each(|process| process.kill())?;
 
         let mut appender =
             Store::open(&self.network.postgres.url("court"), &genesis).await?.appender().without_shares();
@@ -207,10 +203,6 @@ impl Scene {
             copy_registry(number, "FROM").await?;
         }
         postgres.query("postgres", "CHECKPOINT").await?;
-        self.network
-            .replicas
-            .iter_mut()
-            .chain([&mut self.network.court])
-            .try_for_each(|process| process.restart())
+        self.network.servers().try_for_each(|process| process.restart())
     }
 }

@@ -209,6 +209,11 @@ impl Network {
         Ok(self.cast.replica(number).public(self.site.replica_urls[number].clone()))
     }
 
+    /// The replicas, and then the court.
+    pub fn servers(&mut self) -> impl Iterator<Item = &mut Process> {
+        self.replicas.iter_mut().chain([&mut self.court])
+    }
+
     pub async fn replica_status(&self, number: usize) -> Result<Status> {
         Ok(self.client.replica_connections().at(&self.site.replica_urls[number]).call(&GetStatus {}).await?)
     }

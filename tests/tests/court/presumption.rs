@@ -26,7 +26,7 @@ async fn write(appender: &mut Appender, command: &Verified) -> Result<bool, Stor
 #[tokio::test]
 async fn a_writer_that_was_overtaken_writes_nothing_and_refuses_nothing() -> Result<()> {
     let Scene { mut network, .. } = Scene::start(PROGRAM, 0, |_| ()).await?;
-    network.replicas.iter_mut().chain([&mut network.court]).try_for_each(|process| process.kill())?;
+    network.servers().try_for_each(|process| process.kill())?;
     let (client, replica) = (&network.client, network.cast.replica(0).key);
     let tick = |sequence: u64| {
         let tick = Tick { sequence: 1_000_000 + sequence, ..Tick::default() };

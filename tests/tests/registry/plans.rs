@@ -12,8 +12,8 @@ const ROWS: u64 = 5_000;
 
 /// The rows that scans have read from a table. A connection reports its counts by the time it has ended.
 async fn rows_read(postgres: &Postgres, table: &str) -> Result<u64> {
-    let others = "FROM pg_stat_activity WHERE datname = 'planned'";
-    postgres.query("postgres", &format!("SELECT pg_terminate_backend(pid, 5000) {others}")).await?;
+    let end = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = 'planned'";
+    postgres.query("postgres", end).await?;
     let count =
         format!("SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = '{table}'");
     Ok(postgres.query("planned", &count).await?.parse()?)

@@ -54,12 +54,7 @@ async fn main() -> Result<()> {
     });
     fs::write(folder.join("facts.json"), format!("{facts:#}\n"))?;
 
-    scene
-        .network
-        .replicas
-        .iter_mut()
-        .chain([&mut scene.network.court])
-        .try_for_each(|process| process.kill())?;
+    scene.network.servers().try_for_each(|process| process.kill())?;
     for (name, database) in [("court.sql", "court"), ("replica.sql", "replica_0")] {
         let url = scene.network.postgres.url(database);
         let dump =

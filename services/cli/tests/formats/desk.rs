@@ -1,10 +1,12 @@
-//! A scratch folder in which commands run.
+//! Running the commands that say their verdict in their exit code.
 
-use std::{fs, process::Command};
+#[path = "../common/folder.rs"]
+mod folder;
 
 use serde_json::Value;
 
-pub struct Desk(tempfile::TempDir);
+use self::folder::ASSIZE;
+pub use self::folder::Desk;
 
 pub struct Run {
     pub code: i32,
@@ -13,26 +15,8 @@ pub struct Run {
 }
 
 impl Desk {
-    pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    pub fn write(&self, name: &str, content: impl ToString) {
-        fs::write(self.0.path().join(name), content.to_string()).unwrap();
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    pub fn mode(&self, name: &str) -> u32 {
-        std::os::unix::fs::MetadataExt::mode(&fs::metadata(self.0.path().join(name)).unwrap()) & 0o777
-    }
-
     pub fn run(&self, arguments: &str) -> Run {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_assize"));
-        command.env("NO_PROXY", "127.0.0.1");
-        let output = command.args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
+        let output = self.program(ASSIZE).args(arguments.split_whitespace()).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }

@@ -1,41 +1,19 @@
-//! A scratch folder in which commands run.
+//! Running the commands that may ask for a passphrase or for consent.
+
+#[path = "../common/folder.rs"]
+mod folder;
 
 use std::{
-    fs,
     io::{Read, Write},
-    os::unix::fs::MetadataExt,
-    path::PathBuf,
-    process::{Command, Output, Stdio},
+    process::{Output, Stdio},
 };
 
 use age::secrecy::ExposeSecret;
 use serde_json::Value;
 
-pub const ASSIZE: &str = env!("CARGO_BIN_EXE_assize");
-
-pub struct Desk(tempfile::TempDir);
+pub use self::folder::{ASSIZE, Desk};
 
 impl Desk {
-    pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, content: impl ToString) {
-        fs::write(self.path(name), content.to_string()).unwrap();
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    pub fn mode(&self, name: &str) -> u32 {
-        fs::metadata(self.path(name)).unwrap().mode() & 0o777
-    }
-
     /// Writes a new age identity to the file, and returns its recipient.
     pub fn identity(&self, name: &str) -> String {
         let identity = age::pq::Identity::generate();
@@ -46,12 +24,6 @@ impl Desk {
     /// In a session of its own, the command cannot reach the terminal that runs the tests.
     pub fn run(&self, arguments: &str) -> Output {
         self.program("setsid").args(["--wait", ASSIZE]).args(arguments.split_whitespace()).output().unwrap()
-    }
-
-    pub fn program(&self, name: &str) -> Command {
-        let mut command = Command::new(name);
-        command.current_dir(&self.0).env("NO_PROXY", "127.0.0.1").env_remove("ASSIZE_KEY");
-        command
     }
 
     /// Runs on a pseudo-terminal, types each answer once its prompt shows, and returns the screen.
