@@ -11,7 +11,7 @@ use crate::ballot::{Salt, SealedShare, Share};
 use crate::case::Category;
 use crate::parameters::Parameters;
 use crate::payout::EvmSignature;
-use crate::records::{MemberKind, Subject};
+use crate::records::MemberKind;
 use crate::tally::{Choice, Verdict};
 use crate::vrf::VrfProof;
 
@@ -234,6 +234,7 @@ pub struct Tick {
     pub relayed: Vec<Bytes>,
     pub shares: Vec<Release>,
     pub payout: Option<PayoutSignature>,
+    /// All that it vouches for now: what an earlier tick reported no longer counts.
     pub facts: Vec<Fact>,
     pub declaration: Option<Cosigned<Declaration>>,
     pub snapshot: Option<Signed<SnapshotBody>>,
@@ -279,18 +280,6 @@ pub enum Fact {
 impl Fact {
     /// How far past the last credited deposit a replica may report.
     pub const DEPOSIT_WINDOW: u64 = 96;
-
-    pub(crate) fn deposit_subject(id: u64) -> Subject {
-        (0, id)
-    }
-
-    pub fn subject(&self) -> Subject {
-        match self {
-            Self::Deposit { id, .. } => Self::deposit_subject(*id),
-            Self::Beacon { time, .. } => (1, *time),
-            Self::VaultSigners(_) => (2, 0),
-        }
-    }
 }
 
 /// A short-lived proof of who is asking to read private evidence.

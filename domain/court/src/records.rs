@@ -8,7 +8,6 @@ use assize_wire::{Hash, PublicKey, Text, Wire};
 use serde::{Deserialize, Serialize};
 
 use crate::ballot::Share;
-use crate::command::Fact;
 use crate::state::{Key, KeyPart};
 
 /// The replicas' clock less every outage. Deadlines are kept in it, so an outage costs nobody a turn.
@@ -75,15 +74,6 @@ pub struct Cutoff {
     pub entry: u64,
     pub declarations: Vec<Declaration>,
     pub feed: FeedPosition,
-}
-
-/// What a chain fact is about: its kind, and which one of that kind.
-pub type Subject = (u8, u64);
-
-#[derive(Debug, Clone, PartialEq, Eq, Wire)]
-pub struct Report {
-    pub replica: PublicKey,
-    pub fact: Fact,
 }
 
 /// One replica's shares of a round's ballots, by seat.

@@ -10,6 +10,7 @@ use assize_wire::{Cosigned, Hash, PublicKey, Signed};
 
 use crate::ballot::SealedShare;
 use crate::case::{Case, Round, RoundId};
+use crate::command::Fact;
 use crate::draw::Candidate;
 use crate::genesis::Charter;
 use crate::parameters::Parameters;
@@ -32,8 +33,8 @@ pub const PARAMETERS: Table<u32, Parameters> = Table::new(12);
 pub const ARBITERS: Table<u32, Vec<PublicKey>> = Table::new(13);
 
 pub const TICKS: Table<PublicKey, LastTick> = Table::new(20);
-/// What replicas have said about a chain fact that is not yet established.
-pub const REPORTS: Table<Subject, Vec<Report>> = Table::new(21);
+/// The facts in each replica's latest tick that the court was waiting for.
+pub const REPORTS: Table<PublicKey, Vec<Fact>> = Table::new(21);
 pub const BEACONS: Table<Timestamp, Hash> = Table::new(22);
 pub const BEACONS_WANTED: Table<Timestamp, ()> = Table::new(23);
 

@@ -76,20 +76,23 @@ impl Replica {
     pub(crate) async fn watch_chains(self: Arc<Self>, chains: Chains) {
         let pause = Duration::from_secs(self.genesis().charter.timing.tick_interval) / POLLS_PER_TICK;
         let mut trouble = Trouble::default();
-        loop {
-            trouble.note("reading the chains", &self.poll_chains(&chains).await);
+        for poll in (0..POLLS_PER_TICK).cycle() {
+            trouble.note("reading the chains", &self.poll_chains(&chains, poll == 0).await);
             tokio::time::sleep(pause).await;
         }
     }
 
-    async fn poll_chains(&self, chains: &Chains) -> Result<()> {
+    /// Finding a beacon takes many requests, so one that is known is looked up again only when `afresh`.
+    /// That is how a node that has been set right takes back a false one.
+    async fn poll_chains(&self, chains: &Chains, afresh: bool) -> Result<()> {
         let (questions, known) = {
             let mut core = self.core.lock().await;
             (core.appender.read(ChainQuestions::read).await?, core.facts.clone())
         };
+        let trusted = if afresh { &[][..] } else { &known };
         // One chain's node being down does not keep the other's facts back.
         let (beacons, vault) =
-            tokio::join!(chains.beacon_facts(&questions, &known), chains.vault_facts(&questions));
+            tokio::join!(chains.beacon_facts(&questions, trusted), chains.vault_facts(&questions));
         let facts: Vec<_> = beacons.iter().chain(&vault).flatten().cloned().collect();
         if facts != known {
             self.core.lock().await.facts = facts;

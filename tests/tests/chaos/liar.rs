@@ -61,11 +61,8 @@ impl Liar {
         tokio::spawn(running);
 
         let next = network.vault()?.final_deposits(0, 1_000).await?.len() as u64;
-        // A report stands after its impostor has gone, so lies add up over a run. As many keys tell the
-        // same one as the rules must withstand, and no more.
-        let colluders = network.client.lineage().current().supermajority() - 1;
-        let tokens = if replica < colluders { 1_000 } else { 2_000 };
-        let (account, amount) = (network.cast.buyer().public(), Amount::new(tokens * TOKEN));
+        // Every impostor tells the same lie, so that any which outlived their impostors would add up.
+        let (account, amount) = (network.cast.buyer().public(), Amount::new(1_000 * TOKEN));
         let facts: Vec<_> = (next..next + 4).map(|id| Fact::Deposit { id, account, amount }).collect();
         let (client, key, mut ticking) =
             (network.client.clone(), network.cast.replica(replica).key, JoinSet::new());

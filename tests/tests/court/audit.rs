@@ -105,6 +105,9 @@ async fn a_sound_log_passes_and_any_change_to_it_is_named() -> Result<()> {
         scene.network.client.clone(),
         Fact::Deposit { id: 23, account: scene.buyer.public(), amount: Amount::new(1) },
     );
+    // Their honest selves would take each report back.
+    scene.network.replicas[..4].iter_mut().try_for_each(|replica| replica.pause())?;
+    let mut credited = 0;
     for number in 0..4 {
         let tick = Tick {
             sequence: 1_000,
@@ -112,8 +115,11 @@ async fn a_sound_log_passes_and_any_change_to_it_is_named() -> Result<()> {
             time: assize_client::now(),
             ..Tick::default()
         };
-        client.act(&scene.network.cast.replica(number).key, Action::Tick(Box::new(tick)), None).await?;
+        let lie = client.sign(&scene.network.cast.replica(number).key, Action::Tick(Box::new(tick)));
+        credited = client.submit(&lie, None).await?.entry.index;
     }
+    scene.network.replicas[..4].iter_mut().try_for_each(|replica| replica.resume())?;
+    client.cosigned_entry(credited).await?;
     assert_eq!(report(id, &["audit", &url])["deposits_checked"], Value::Null);
     assert!(assize(id, &["audit", &url, "--vault-node", &chain]).2.contains("credits deposit 23"));
     scene.network.anvil.process().kill()?;

@@ -83,7 +83,10 @@ pub fn plan_tick(view: &impl Scan, replica: &Circumstances<'_>) -> Result<TickPl
         return Ok(TickPlan::Wait(now + interval));
     }
 
-    let (shares, facts) = (due_shares(view, &globals, replica)?, unreported_facts(view, &globals, replica)?);
+    let shares = due_shares(view, &globals, replica)?;
+    let mut facts = Fact::awaited(replica.facts, view, &globals)?;
+    facts.truncate(Tick::MAX_FACTS);
+    let reported = REPORTS.get(view, secrets.key.public())?.unwrap_or_default();
     let payout = payout_signature(view, replica)?;
     let RegistryNews { declaration, snapshot } =
         replica.registry.awaited(view, &globals, &secrets.key.public())?;
@@ -93,7 +96,7 @@ pub fn plan_tick(view: &impl Scan, replica: &Circumstances<'_>) -> Result<TickPl
         DUE.after(view, Some(passed), 1)?.first().map(|((due, _), ())| globals.timestamp_of(*due));
     let next_tick = logged.time.saturating_add(interval).min(next_deadline.unwrap_or(u64::MAX));
     let has_news = !shares.is_empty()
-        || !facts.is_empty()
+        || facts != Fact::awaited(&reported, view, &globals)?
         || payout.is_some()
         || declaration.is_some()
         || snapshot.is_some();
@@ -160,31 +163,6 @@ fn due_shares(
         Ok(Release { case, round, shares: shares.collect::<Result<_, Halt>>()? })
     });
     releases.collect()
-}
-
-fn unreported_facts(
-    view: &impl Scan,
-    globals: &Globals,
-    replica: &Circumstances<'_>,
-) -> Result<Vec<Fact>, Halt> {
-    let me = replica.secrets.key.public();
-    REPORTS.preload(view, replica.facts.iter().map(Fact::subject))?;
-    let authorities = AUTHORITIES.load(view, globals.generation)?;
-    let mut news = Vec::new();
-    for fact in replica.facts {
-        let reports = REPORTS.get(view, fact.subject())?.unwrap_or_default();
-        let reported = reports.iter().any(|report| report.replica == me && report.fact == *fact);
-        // A handover to fewer replicas can leave a fact with enough reports, and only a report establishes it.
-        let is_next = !matches!(fact, Fact::Deposit { id, .. } if *id != globals.deposits);
-        let is_stranded = is_next && fact.is_agreed(&reports, &authorities);
-        if (!reported || is_stranded)
-            && news.len() < Tick::MAX_FACTS
-            && fact.is_awaited(view, globals.deposits, globals.generation)?
-        {
-            news.push(fact.clone());
-        }
-    }
-    Ok(news)
 }
 
 fn payout_signature(view: &impl Scan, replica: &Circumstances<'_>) -> Result<Option<PayoutSignature>, Halt> {

@@ -39,9 +39,7 @@ impl Draft<'_> {
         if let Some(signature) = &tick.payout {
             self.attempt(|draft| draft.sign_payout(replica, signature))?;
         }
-        for fact in &tick.facts {
-            self.attempt(|draft| draft.report(signer, fact))?;
-        }
+        self.attempt(|draft| draft.report(signer, &tick.facts))?;
         if let Some(declaration) = &tick.declaration {
             self.attempt(|draft| draft.declare(signer, declaration))?;
         }

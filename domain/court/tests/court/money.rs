@@ -31,6 +31,46 @@ fn a_deposit_is_credited_once_when_more_than_two_thirds_report_it() {
 }
 
 #[test]
+fn replicas_that_are_misled_in_turn_take_their_reports_back_and_credit_nothing() {
+    let mut world = World::with_pool(0);
+    for replica in 0..5 {
+        world.deposit(STRANGER, 77);
+        assert!(world.tick(replica));
+        // Its node is set right, and it says so without waiting for its next regular tick.
+        world.chain.deposits.pop();
+        assert!(world.tick(replica) && !world.tick(replica));
+    }
+    assert_eq!(world.balance(STRANGER), 0);
+}
+
+#[test]
+fn a_report_stands_through_later_ticks_for_as_long_as_the_node_shows_it() {
+    let mut world = World::with_pool(0);
+    world.deposit(STRANGER, 77);
+    for _ in 0..2 {
+        world.now += TIMING.tick_interval;
+        assert!((0..3).all(|replica| world.tick(replica) && !world.tick(replica)));
+    }
+    world.tick(3);
+    assert_eq!(world.balance(STRANGER), 77);
+}
+
+#[test]
+fn a_fact_counts_once_for_a_replica_and_deposits_are_credited_in_order() {
+    let mut world = World::with_pool(0);
+    world.deposit(STRANGER, 2);
+    world.deposit(STRANGER, 3);
+    let deposit = |id| Fact::Deposit { id, account: public(STRANGER), amount: Amount::new(id) };
+    for (ids, balances) in [(vec![3; 4], [0; 4]), (vec![2, 2, 2, 2, 3], [0, 0, 0, 5])] {
+        for (replica, balance) in balances.into_iter().enumerate() {
+            let tick = Tick { facts: ids.iter().copied().map(deposit).collect(), ..Tick::default() };
+            world.submit(world.replicas[replica].assert(&world.court, tick)).unwrap();
+            assert_eq!(world.balance(STRANGER), balance);
+        }
+    }
+}
+
+#[test]
 fn slashes_go_to_the_supermajority_and_what_does_not_divide_to_the_treasury() {
     let mut world = with(|parameters| parameters.minority_slash = Amount::new(1_003), 22);
     let (_, panel) = world.try_case(5, 1);
