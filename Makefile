@@ -66,7 +66,7 @@ conformance:
 
 bench: $(if $(filter ballots,$(ONLY)),$(MESSAGE_DB))
 	@test -n "$(ONLY)" || { echo "name one benchmark, as in: make bench ONLY=overlay" >&2; exit 2; }
-	@.ci/install demo
+	@.ci/install demo $(if $(filter wide,$(ONLY)),monero)
 	@MESSAGE_DB=$(MESSAGE_DB) cargo bench --locked --workspace --bench $(ONLY)
 
 $(MESSAGE_DB):

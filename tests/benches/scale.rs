@@ -2,18 +2,19 @@
 //!
 //! Both networks run at once and are measured in turn, so that the machine's moods fall on both.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use assize_court::command::Action;
 use assize_protocol::Amount;
 use assize_tests::history::{ENTRIES_A_CASE, History};
 use assize_tests::load::{hundredths, median, resident_mib};
+use assize_tests::restart::{answers, start_ms};
 use assize_tests::{Scene, docket};
 use serde_json::{Map, Value, json};
 
 const SIZES: [u64; 2] = [100_000, 1_000_000];
-const STARTS: usize = 15;
+const STARTS: u64 = 15;
 const SAMPLES: u64 = 501;
 
 /// Each is asked at places spread over the whole log, so that no cache flatters it.
@@ -47,21 +48,6 @@ async fn ms<T>(work: impl Future<Output = Result<T>>) -> Result<f64> {
     work.await.map(|_| started.elapsed().as_secs_f64() * 1e3)
 }
 
-async fn restart(scene: &mut Scene, http: &reqwest::Client) -> Result<()> {
-    scene.network.court.restart()?;
-    let (ready, deadline) =
-        (format!("{}/ready", scene.network.court_url), Instant::now() + Duration::from_secs(60));
-    while !http.get(&ready).send().await.is_ok_and(|reply| reply.status().is_success()) {
-        anyhow::ensure!(
-            Instant::now() < deadline,
-            "the court did not start: {}",
-            scene.network.court.log_tail()
-        );
-        tokio::time::sleep(Duration::from_millis(1)).await;
-    }
-    Ok(())
-}
-
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let (mut scenes, http) = (Vec::new(), reqwest::Client::new());
@@ -80,17 +66,19 @@ async fn main() -> Result<()> {
     let mut figures = std::collections::BTreeMap::<String, [Vec<f64>; 2]>::new();
     let mut note =
         |name: &str, size: usize, figure| figures.entry(name.into()).or_default()[size].push(figure);
-    for (_, size) in (0..STARTS).flat_map(|start| [(start, 0), (start, 1)]) {
-        note("start_ms", size, ms(restart(&mut scenes[size], &http)).await?);
+    let in_turn = |samples| (0..samples).flat_map(|sample| [(sample, 0), (sample, 1)]);
+    for (_, size) in in_turn(STARTS) {
+        let network = &mut scenes[size].network;
+        let ready = answers(http.get(format!("{}/ready", network.court_url)));
+        note("start_ms", size, start_ms(&mut network.court, ready).await?);
     }
-    let in_turn = || (0..SAMPLES).flat_map(|sample| [(sample, 0), (sample, 1)]);
-    for (_, size) in in_turn() {
+    for (_, size) in in_turn(SAMPLES) {
         let (scene, client) = (&scenes[size], &scenes[size].network.client);
         let donation = client.sign(&scene.buyer.key, Action::FundTreasury { amount: Amount::new(1) });
         note("write_ms", size, ms(async { Ok(client.submit(&donation, None).await?) }).await?);
     }
     // Apart from the writes, or the first queries after each would share the cores with five replicas following it.
-    for (sample, size) in in_turn() {
+    for (sample, size) in in_turn(SAMPLES) {
         let (scene, client) = (&scenes[size], &scenes[size].network.client);
         for (name, query) in queries(scene, SIZES[size], sample) {
             note(

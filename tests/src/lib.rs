@@ -4,6 +4,7 @@ pub mod docket;
 pub mod history;
 pub mod load;
 pub mod message_db;
+pub mod restart;
 pub mod rig;
 pub mod roster;
 mod trade;

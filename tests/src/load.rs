@@ -23,10 +23,19 @@ pub fn hundredths(figure: f64) -> f64 {
 }
 
 pub fn resident_mib(pid: u32) -> Result<f64> {
+    status_mib(pid, "VmRSS:")
+}
+
+/// The most that the process has held.
+pub fn peak_mib(pid: u32) -> Result<f64> {
+    status_mib(pid, "VmHWM:")
+}
+
+fn status_mib(pid: u32, field: &str) -> Result<f64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
     Ok(status
         .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next())
+        .find_map(|line| line.strip_prefix(field)?.split_whitespace().next())
         .context("no size")?
         .parse::<f64>()?
         / 1024.0)

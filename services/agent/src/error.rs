@@ -50,6 +50,11 @@ impl Error {
         Self::refused("bad_settings", message)
     }
 
+    /// A file that the settings name. The alternate form gives the whole chain of causes.
+    pub(crate) fn unreadable(cause: impl Display) -> Self {
+        Self::settings(format_args!("{cause:#}"))
+    }
+
     /// Logs the cause and does not pass it on, since a stranger may be the one who asked.
     pub(crate) fn internal(cause: impl Display) -> Self {
         tracing::warn!(cause = ?cause.to_string(), "the daemon's records failed");

@@ -12,7 +12,6 @@ use assize_protocol::standing::Standing;
 use assize_trace::Digest;
 use assize_wire::Text;
 use serde::Deserialize;
-use serde_json::Value;
 use url::Url;
 
 use crate::{Error, Result};
@@ -34,7 +33,8 @@ impl ApiSettings {
                 "api.listen must be a loopback address, since that API spends money",
             ));
         }
-        let token = read_text(&self.token_file)?;
+        let text = assize_files::read_text(&self.token_file).map_err(Error::unreadable)?;
+        let token = text.trim();
         if token.len() < MIN_TOKEN_CHARACTERS || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             let rule =
                 format!("the token must be {MIN_TOKEN_CHARACTERS} or more ASCII characters, without spaces");
@@ -112,20 +112,6 @@ fn one_hour() -> NonZeroU32 {
 
 pub(crate) fn in_file(path: &Path, fault: impl Display) -> Error {
     Error::settings(format_args!("{}: {fault}", path.display()))
-}
-
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let text = std::fs::read_to_string(path).map_err(|error| in_file(path, error))?;
-    Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
-}
-
-/// White space is no part of a token, however a program has wrapped it.
-pub(crate) fn read_token(path: &Path) -> Result<String> {
-    Ok(read_text(path)?.split_whitespace().collect())
-}
-
-pub(crate) fn read_json(path: &Path) -> Result<Value> {
-    assize_json::parse(read_text(path)?.as_bytes()).map_err(|error| in_file(path, error))
 }
 
 pub(crate) fn check_http(name: &str, url: &Url) -> Result<()> {

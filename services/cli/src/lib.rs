@@ -6,7 +6,6 @@ mod connect;
 mod demo;
 mod dev;
 mod explain;
-pub mod files;
 mod forms;
 mod genesis;
 mod govern;
@@ -26,6 +25,7 @@ mod wire;
 use std::io::Write;
 use std::process::ExitCode;
 
+use assize_files as files;
 use clap::{CommandFactory, Parser};
 
 // Serving a request is mostly small allocations, many of them freed by another thread.

@@ -9,9 +9,8 @@ use assize_court::replica::EpochDuty;
 use assize_court::tables::FEED;
 use assize_credential::registration::enrolment;
 use assize_protocol::declaration::Declaration;
-use assize_protocol::roster::{Enrolment, Roster, Standings};
+use assize_protocol::roster::{Enrolment, Standings};
 use assize_protocol::snapshot::SnapshotBody;
-use assize_protocol::transparency::TransparencyLogEntry;
 use assize_store::StoreError;
 use assize_wire::Cosigned;
 use futures::StreamExt;
@@ -90,26 +89,12 @@ impl Replica {
     }
 
     async fn build(&self, epoch: u64, cutoff: &Cutoff) -> Result<SnapshotBody> {
-        let (held, last_link) = match self.store.last_snapshot().await? {
-            // A commit whose answer was lost went through.
-            Some((body, _)) if body.epoch >= epoch => return Ok(body),
-            Some((body, link)) => (Some(body), Some(link)),
-            None => (None, None),
-        };
+        // A commit whose answer was lost went through.
+        if let Some((body, _)) = self.store.last_snapshot().await?.filter(|(body, _)| body.epoch >= epoch) {
+            return Ok(body);
+        }
         let (added, standings) = (self.declared_enrolments(cutoff).await?, self.standings_at(cutoff).await?);
-        let held = match held {
-            Some(body) => self.store.enrolments(&body).await?,
-            None => Vec::new(),
-        };
-        let network = self.store.network();
-        let roster =
-            tokio::task::spawn_blocking(move || Roster::build(network, epoch, held, added, &standings))
-                .await
-                .expect("building a snapshot does not panic");
-        let body = roster.snapshot.body().clone();
-        let link =
-            self.secrets.key.sign(TransparencyLogEntry::after(last_link.as_ref(), network, body.digest()));
-        self.store.save_snapshot(&roster, &link).await?;
+        let body = self.store.add_snapshot(&self.secrets.key, epoch, added, standings).await?;
         tracing::debug!(epoch, agents = body.agents, snapshot = %body.digest(), "built a snapshot");
         Ok(body)
     }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use assize_protocol::roster::{Enrolment, Rank, Roster, Tenure};
+use assize_protocol::roster::{Enrolment, Rank, Roster, Standings, Tenure};
 use assize_protocol::snapshot::{AgentProof, SnapshotBody};
 use assize_protocol::transparency::TransparencyLogEntry;
 use assize_wire::merkle::{Frontier, Plan, leaf_hash};
-use assize_wire::{PublicKey, Signed, Text, Wire};
+use assize_wire::{Keypair, PublicKey, Signed, Text, Wire};
 
 use crate::runs::resolve_from;
 use crate::{Result, Store, StoreError, signed};
@@ -64,8 +64,32 @@ impl Store {
         Ok(enrolments)
     }
 
+    /// Builds and stores the snapshot of `epoch`, from the last one's agents and `added`, and links it into
+    /// the replica's transparency chain.
+    pub async fn add_snapshot(
+        &self,
+        replica: &Keypair,
+        epoch: u64,
+        added: Vec<Enrolment>,
+        standings: Standings,
+    ) -> Result<SnapshotBody> {
+        let (held, last_link) = match self.last_snapshot().await? {
+            Some((body, link)) => (self.enrolments(&body).await?, Some(link)),
+            None => (Vec::new(), None),
+        };
+        let network = self.network();
+        let roster =
+            tokio::task::spawn_blocking(move || Roster::build(network, epoch, held, added, &standings))
+                .await
+                .expect("building a snapshot does not panic");
+        let body = roster.snapshot.body().clone();
+        let link = replica.sign(TransparencyLogEntry::after(last_link.as_ref(), network, body.digest()));
+        self.save_snapshot(&roster, &link).await?;
+        Ok(body)
+    }
+
     /// In one transaction: stores the snapshot, extends the chain, and drops what the snapshot has outdated.
-    pub async fn save_snapshot(&self, roster: &Roster, link: &Signed<TransparencyLogEntry>) -> Result<()> {
+    async fn save_snapshot(&self, roster: &Roster, link: &Signed<TransparencyLogEntry>) -> Result<()> {
         let (body, entries) = (roster.snapshot.body(), roster.snapshot.entries());
         let (epoch, mut tree) = (signed(body.epoch), Frontier::default());
         let mut transaction = self.pool.begin().await?;

@@ -12,7 +12,7 @@ use assize_protocol::{Amount, CaseId};
 use assize_wire::{Hash, Keypair, Signed, Wire};
 use serde_json::json;
 
-use crate::{Bench, SAMPLES};
+use crate::{Bench, REVIEW_WINDOW, SAMPLES};
 
 const ONE: Amount = Amount::new(1);
 pub const PAYEE: EvmAddress = EvmAddress([7; 20]);
@@ -178,7 +178,7 @@ impl Bench {
         let claim =
             async || self.mutate("claimRefund", &agent, claim.clone(), Some(&document)).await.map(Some);
         eventually("the refund to be final", claim).await?;
-        self.set_windows(1, 43_200).await
+        self.set_windows(1, REVIEW_WINDOW).await
     }
 
     /// Last, since a round stays undrawn only without a chain.

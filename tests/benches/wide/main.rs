@@ -3,6 +3,7 @@
 mod api;
 mod operators;
 mod people;
+mod starts;
 mod trading;
 mod wallets;
 
@@ -27,6 +28,8 @@ use serde_json::json;
 const PROGRAM: &str = env!("CARGO_BIN_EXE_assize-under-test");
 /// How often whatever changes nothing is timed.
 const SAMPLES: usize = 5;
+/// Shorter than the history's, so that new cases come first on every desk.
+const REVIEW_WINDOW: u64 = 43_200;
 /// Each history, with the bytes of its exhibits. The rest of a document needs a little room.
 const SIZES: [(History, usize); 2] = [
     (History { revocations: 100, more_members: 0, open_cases: 10 }, 1 << 10),
@@ -51,8 +54,12 @@ impl Bench {
     ) -> Result<T> {
         let started = Instant::now();
         let outcome = work.await.map_err(Into::into).with_context(|| name.to_owned())?;
-        self.figures.borrow_mut().entry(name.into()).or_default().push(started.elapsed().as_secs_f64() * 1e3);
+        self.note(name, started.elapsed().as_secs_f64() * 1e3);
         Ok(outcome)
+    }
+
+    fn note(&self, name: &str, ms: f64) {
+        self.figures.borrow_mut().entry(name.into()).or_default().push(ms);
     }
 
     fn statement(&self) -> Statement {
@@ -110,15 +117,20 @@ async fn measure((history, exhibit_bytes): (History, usize)) -> Result<BTreeMap<
     let mut bench = Bench { scene, exhibit, figures: Default::default() };
     let rails = RailsSettings { evm: vec![bench.scene.network.chain_settings().clone()], monero: None };
     bench.write("own.toml", toml::to_string(&rails)?)?;
-    // With a shorter review than the history's, new cases come first on every desk.
-    assize_devnet::eventually("the network", async || Ok(Some(bench.set_windows(1, 43_200).await?))).await?;
+    assize_devnet::eventually("the network", async || Ok(Some(bench.set_windows(1, REVIEW_WINDOW).await?)))
+        .await?;
     bench.trading(&shop, history.open_cases).await?;
     bench.api(before_arbiters[0]).await?;
     bench.people(before_arbiters[1]).await?;
     bench.wallets(history.open_cases / 10).await?;
+    bench.servers().await?;
     bench.operators().await?;
     bench.abandonments().await?;
     bench.rebuild().await?;
+    // These bring their own nodes.
+    bench.scene.network.servers().try_for_each(|server| server.kill())?;
+    bench.monero_wallets(history.open_cases.div_ceil(1_000)).await?;
+    bench.networks(22 + history.more_members).await?;
     Ok(bench.figures.into_inner())
 }
 
@@ -130,7 +142,7 @@ async fn main() -> Result<()> {
             report.entry(name).or_default().push(hundredths(median(figures)));
         }
     }
-    report.iter().for_each(|(name, ms)| eprintln!("{name:32} {:>10.1} {:>10.1} ms", ms[0], ms[1]));
+    report.iter().for_each(|(name, ms)| eprintln!("{name:48} {:>10.1} {:>10.1} ms", ms[0], ms[1]));
     println!("{}", json!(report));
     Ok(())
 }

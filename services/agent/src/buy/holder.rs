@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use assize_exhibits::trace::Binding;
+use assize_files::{hex_32, read_text, read_token};
 use assize_protocol::purchase::Offer;
 use assize_trace::{Challenge, SigningKey};
 use assize_wire::{Bytes, Hash};
@@ -10,7 +11,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::{Buyer, endpoint_of};
 use crate::peer::{AskChallenge, Presentation};
-use crate::settings::{HolderSettings, in_file, read_text, read_token};
+use crate::settings::{HolderSettings, in_file};
 use crate::{Error, Result};
 
 pub struct Holder {
@@ -20,16 +21,16 @@ pub struct Holder {
 
 impl Holder {
     pub fn new(HolderSettings { key_file, token_folder }: HolderSettings) -> Result<Self> {
-        // The parser's message would quote part of the secret.
-        let secret: Hash =
-            read_text(&key_file)?.parse().map_err(|_| in_file(&key_file, "expected 64 hex digits"))?;
-        Ok(Self { key: SigningKey::from_bytes(&secret.0), token_folder })
+        let text = read_text(&key_file).map_err(Error::unreadable)?;
+        let secret = hex_32(&text).map_err(|error| in_file(&key_file, error))?;
+        Ok(Self { key: SigningKey::from_bytes(&secret), token_folder })
     }
 
     /// Read at each use, since a token lives for minutes.
     fn token_for(&self, offer: &Offer) -> Result<Bytes> {
         let path = self.token_folder.join(format!("{}.token", offer.handshake.agent()));
         let token = read_token(&path)
+            .map_err(Error::unreadable)
             .and_then(|text| BASE64_STANDARD.decode(text).map_err(|error| in_file(&path, error)));
         token.map(Bytes).map_err(|error| Error::refused("no_token", error.failure.message))
     }

@@ -1,6 +1,7 @@
 //! Buying under a KYA mandate: each decision is judged, signed and chained under one lock.
 
 use assize_database::{Database, Transaction};
+use assize_files::{read_json, read_token};
 use assize_kya::{
     Action, Algorithm, Chain, Denial, History, Jwk, Jws, Parts, SecretKey, Spending, Timestamp,
     TrustedMandate, build_pack, next_entry, sign_decision,
@@ -9,7 +10,7 @@ use assize_protocol::purchase::Offer;
 use assize_wire::{Bytes, Hash, Keypair, Wire};
 use serde_json::{Value, json};
 
-use crate::settings::{MandateSettings, in_file, read_json, read_token};
+use crate::settings::{MandateSettings, in_file};
 use crate::store::{Step, subject_of, take_turn};
 use crate::{Error, Result};
 
@@ -44,7 +45,8 @@ pub struct Mandate {
 
 impl Mandate {
     pub fn new(settings: MandateSettings, agent: &Keypair) -> Result<Self> {
-        let (token, set) = (read_token(&settings.file)?, read_json(&settings.trust)?);
+        let token = read_token(&settings.file).map_err(Error::unreadable)?;
+        let set: Value = read_json(&settings.trust).map_err(Error::unreadable)?;
         let issuers = Jwk::set_from_json(&set).map_err(|error| in_file(&settings.trust, error))?;
         let trusted =
             TrustedMandate::verify(&token, &issuers).map_err(|error| in_file(&settings.file, error))?;
@@ -72,7 +74,7 @@ impl Mandate {
     /// Read for each decision, so that a revocation needs no restart. A damaged file stops purchases.
     fn status_lists(&self) -> Result<Vec<String>> {
         let read = |path: &std::path::PathBuf| {
-            let token = read_token(path)?;
+            let token = read_token(path).map_err(Error::unreadable)?;
             Jws::parse(&token).map_err(|error| in_file(path, error))?;
             Ok(token)
         };

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::policy::Policy;
 use super::status::StatusSource;
 use crate::peer::Presentation;
-use crate::settings::{GateSettings, check_http, in_file, read_json};
+use crate::settings::{GateSettings, check_http, in_file};
 use crate::store::{PAGE, Step, subject_of, take_turn};
 use crate::{Agent, Error, Result};
 
@@ -72,7 +72,7 @@ impl Gate {
     pub fn new(settings: GateSettings, agent: &Keypair, http: reqwest::Client) -> Result<Self> {
         let mut contexts = BTreeMap::new();
         for path in &settings.contexts {
-            let json = read_json(path)?;
+            let json = assize_files::read_json(path).map_err(Error::unreadable)?;
             let context = Context::from_json(&json).map_err(|refusal| in_file(path, refusal))?;
             let subject = context.settings().subject.as_str();
             let buyer = subject.parse().ok().filter(|buyer: &PublicKey| buyer.to_string() == subject);

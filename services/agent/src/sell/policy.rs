@@ -31,9 +31,9 @@ fn broken(cause: impl ToString) -> Error {
 
 impl Policy {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = std::fs::read_to_string(path).map_err(|error| in_file(path, error))?;
-        let policies = text.trim_start_matches('\u{feff}').parse().map_err(|error| in_file(path, error))?;
-        Ok(Self { policies, digest: Digest::of(text.as_bytes()) })
+        let bytes = assize_files::read(path).map_err(Error::unreadable)?;
+        let text = assize_files::decode_text(&bytes, path).map_err(Error::unreadable)?;
+        Ok(Self { policies: text.parse().map_err(|error| in_file(path, error))?, digest: Digest::of(&bytes) })
     }
 
     pub fn check(&self, offer: &Offer, token: &VerifiedToken) -> Result<()> {

@@ -22,10 +22,9 @@ impl Batch<'_> {
     /// Sets aside every entry from `size` on, which the database allows only past the cosigned part,
     /// and rebuilds everything that follows from the log. A signing point or a commit must have left the
     /// log at `size`. The batch must be empty, and is left to commit.
-    pub async fn rebuild(self, genesis: &Genesis, size: u64) -> Result<Self> {
-        let mut batch = self;
-        let (whole, size) = (batch.size(), size.min(batch.size()));
-        let connection = batch.locked().await?.0.however_long();
+    pub async fn rebuild(mut self, genesis: &Genesis, size: u64) -> Result<Self> {
+        let (whole, size) = (self.size(), size.min(self.size()));
+        let connection = self.locked().await?.0.however_long();
         sqlx::query("SET LOCAL assize.recovering = 'on'").execute(&mut *connection).await?;
         let cut = "WITH tail AS (DELETE FROM entries WHERE first >= $1 RETURNING first) SELECT min(first) FROM tail";
         let cut: Option<i64> = sqlx::query_scalar(cut).bind(signed(size)).fetch_one(&mut *connection).await?;
@@ -35,27 +34,27 @@ impl Batch<'_> {
         let clear = "WITH s AS (DELETE FROM state), c AS (DELETE FROM commands), t AS (DELETE FROM topics) UPDATE head SET overlay = NULL";
         sqlx::query(clear).execute(connection).await?;
 
-        (batch.frontier, batch.appender.cache) = (Frontier::default(), Loaded::default());
-        batch.push(found(genesis)?);
+        (self.frontier, self.appender.cache) = (Frontier::default(), Loaded::default());
+        self.push(found(genesis)?);
         // Each page's signatures are checked while the page before it is run.
-        let (mut next, mut checked) = (batch.size(), Vec::new());
+        let (mut next, mut checked) = (self.size(), Vec::new());
         loop {
-            let page = entries_in(batch.locked().await?.0, next..size).await?;
+            let page = entries_in(self.locked().await?.0, next..size).await?;
             let (is_last, first) = (page.is_empty(), next);
             next += page.len() as u64;
             let (following, replayed) =
-                tokio::join!(biased; verify_entries(first, page), batch.replay(&checked));
+                tokio::join!(biased; verify_entries(first, page), self.replay(&checked));
             replayed?;
             checked = following?;
             if is_last
-                || batch.committed.entries.len() >= REBUILT_AT_ONCE
-                || batch.appender.cache.bytes() > CACHE_BYTES
+                || self.committed.entries.len() >= REBUILT_AT_ONCE
+                || self.appender.cache.bytes() > CACHE_BYTES
             {
-                batch.flush(false).await?;
-                batch.forget_written();
+                self.flush(false).await?;
+                self.forget_written();
             }
             if is_last {
-                return Ok(batch);
+                return Ok(self);
             }
         }
     }

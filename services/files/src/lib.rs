@@ -1,4 +1,4 @@
-//! Reads and writes the files that commands name. An error always names its file.
+//! Reads and writes the files that commands and settings name. An error always names its file.
 
 use std::{
     fs::File,

@@ -10,10 +10,12 @@ use assize_protocol::keys::PrincipalSeed;
 use assize_protocol::mint::{Fee, MintInfo, Modulus};
 use assize_protocol::overlay::{Checkpoint, EmergencyOverlay, Registry, RegistryUpdate};
 use assize_protocol::payment::{Address, EvmAddress, Rail};
-use assize_protocol::roster::{Enrolment, Rank, Roster, Standings, Tenure};
-use assize_protocol::snapshot::{AgentEntry, Snapshot, SnapshotBody, SnapshotHeader};
+use assize_protocol::roster::{Roster, Standings};
+use assize_protocol::snapshot::{Snapshot, SnapshotBody, SnapshotHeader};
 use assize_protocol::standing::{FeedPosition, Standing, StandingChange};
 use assize_replay::ReplayCache;
+use assize_tests::load::{median, peak_mib};
+use assize_tests::roster;
 use assize_wire::{Cosigned, Hash, Keypair, PublicKey, Tag};
 
 const AGENTS: u64 = 1_000_000;
@@ -33,17 +35,7 @@ fn principal() -> PrincipalSeed {
 fn agent_key(number: u64) -> PublicKey {
     match u32::try_from(number) {
         Ok(index @ ..HANDSHAKES) => principal().agent(index).key().public(),
-        _ => PublicKey(Tag::Content.hash_of(&number).0),
-    }
-}
-
-fn enrolment(number: u64) -> Enrolment {
-    let (capabilities, addresses) = (vec!["translate".into()], vec![Address::Evm(EvmAddress([2; 20]))]);
-    let endpoint = format!("https://agent-{number}.example").as_str().into();
-    let tenure = Tenure { pseudonym: agent_key(AGENTS + number / 10), rank: Rank::new(0, &Hash::ZERO) };
-    Enrolment {
-        entry: AgentEntry { endpoint, ..AgentEntry::new(agent_key(number), capabilities, addresses) },
-        tenure,
+        _ => roster::agent(number),
     }
 }
 
@@ -92,7 +84,7 @@ fn handshake(snapshot: &Snapshot, index: u32) -> Handshake {
     let challenge = buyer.sign(CounterpartyChallenge {
         network: NETWORK,
         counterparty: buyer.public(),
-        capability: "translate".into(),
+        capability: roster::CAPABILITY.into(),
         nonce: Tag::Content.hash_of(&index).0,
         epoch: 1,
         time: NOW,
@@ -107,24 +99,16 @@ fn microseconds(work: impl FnOnce()) -> f64 {
     started.elapsed().as_secs_f64() * 1e6
 }
 
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
-}
-
-/// The most that this process has held, where Linux says.
-fn peak_megabytes() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes: u64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
-    Some(kilobytes * 1_024 / 1_000_000)
-}
-
 fn main() {
-    let (added, mut standings) = ((0..AGENTS).map(enrolment).collect(), Standings::default());
+    let (added, mut standings) = (
+        (0..AGENTS).map(|number| roster::enrolment(number, agent_key(number))).collect(),
+        Standings::default(),
+    );
     standings.extend(revocations(AGENTS / 4));
     let started = Instant::now();
     let Roster { snapshot, .. } = Roster::build(NETWORK, 1, Vec::new(), added, &standings);
-    let (build_seconds, build_peak) = (started.elapsed().as_secs_f64(), peak_megabytes());
+    let (build_seconds, build_peak) =
+        (started.elapsed().as_secs_f64(), peak_mib(std::process::id()).unwrap());
 
     let registry = verified_registry(snapshot.body(), revocations(AGENTS / 2));
     let handshakes: Vec<_> = (0..HANDSHAKES).map(|index| handshake(&snapshot, index)).collect();
@@ -152,7 +136,7 @@ fn main() {
         "ratio_to_signatures": handshake_us / signatures_us,
         "replay_write_us": median(writes.collect()),
         "snapshot_build_seconds": build_seconds,
-        "snapshot_build_peak_mb": build_peak,
+        "snapshot_build_peak_mib": build_peak,
     });
     println!("{figures}");
 }
