@@ -8,6 +8,8 @@ use assize_court::case::Phase;
 use assize_court::verified::Verified;
 use assize_tests::load::{self, median};
 use assize_tests::{Scene, docket, in_parallel};
+use assize_wire::Endorsement;
+use ed25519_dalek::{Signature, VerifyingKey};
 use futures::TryStreamExt;
 use serde_json::{Value, json};
 
@@ -47,22 +49,44 @@ async fn main() -> Result<()> {
     let signatures: Vec<_> =
         signed.map(|command| (command.signed().digest(), command.signed().endorsement)).collect();
     drop(scene);
+    // The library's own strict check is slower than ours, even with each key decompressed beforehand.
+    let for_library = in_parallel(&signatures, |(digest, Endorsement { signer, signature })| {
+        (
+            VerifyingKey::from_bytes(&signer.0).expect("it has verified"),
+            *digest,
+            Signature::from_bytes(&signature.0),
+        )
+    });
 
-    let (mut audits, mut ratios) = (Vec::new(), Vec::new());
+    let (mut audits, mut ratios, mut to_library) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..RUNS {
+        let started = Instant::now();
+        let checks = in_parallel(&for_library, |(key, digest, signature)| {
+            key.verify_strict(&digest.0, signature).is_ok()
+        });
+        let library = started.elapsed().as_secs_f64();
+        ensure!(!checks.contains(&false));
         let started = Instant::now();
         ensure!(
             !in_parallel(&signatures, |(digest, endorsement)| endorsement.covers(digest)).contains(&false)
         );
         let (bare, started) = (started.elapsed().as_secs_f64(), Instant::now());
         assize(&["audit"])?;
-        audits.push(started.elapsed().as_secs_f64());
-        ratios.push(bare / started.elapsed().as_secs_f64());
+        let audit = started.elapsed().as_secs_f64();
+        audits.push(audit);
+        ratios.push(bare / audit);
+        to_library.push(library / audit);
     }
     let (rate, ratio) = ((entries as f64 / median(audits)).round(), load::hundredths(median(ratios)));
     println!(
         "{}",
-        json!({ "entries": entries, "signatures": signatures.len(), "entries_per_second": rate, "ratio": ratio })
+        json!({
+            "entries": entries,
+            "signatures": signatures.len(),
+            "entries_per_second": rate,
+            "ratio": ratio,
+            "ratio_to_verify_strict": load::hundredths(median(to_library)),
+        })
     );
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! Ed25519 over a body's domain hash, and the envelopes that keep the signed bytes verbatim.
 
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
-use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
+use curve25519_dalek::constants::EIGHT_TORSION;
+use ed25519_dalek::{Signer, SigningKey, Verifier, VerifyingKey};
 
 use crate::{DecodeError, Hash, Reader, Tag, Wire, Writer};
 
@@ -15,24 +16,31 @@ crate::byte_array!(
     Signature, 64
 );
 
-/// Keys that have been decompressed, each in the place that its first bytes pick. Decompressing is a
+/// Sound keys that have been decompressed, each in the place that its first bytes pick. Decompressing is a
 /// tenth of a check, and the same few keys sign nearly everything. No result depends on what is here.
 static DECOMPRESSED: [Mutex<Option<VerifyingKey>>; 1 << 14] = [const { Mutex::new(None) }; _];
+
+/// The canonical encoding of each point of small order.
+static SMALL_ORDER: LazyLock<[[u8; 32]; 8]> = LazyLock::new(|| EIGHT_TORSION.map(|point| point.compress().0));
 
 impl PublicKey {
     fn decompressed(&self) -> Option<VerifyingKey> {
         let place = usize::from(u16::from_le_bytes([self.0[0], self.0[1]])) % DECOMPRESSED.len();
         let mut held = DECOMPRESSED[place].lock().expect("no holder of this lock panics");
         if held.is_none_or(|key| *key.as_bytes() != self.0) {
-            *held = VerifyingKey::from_bytes(&self.0).ok();
+            *held = VerifyingKey::from_bytes(&self.0).ok().filter(|key| !key.is_weak());
         }
         *held
     }
 
     /// Always strict: lax verifiers disagree about small-order keys, and replicas must not.
+    ///
+    /// This accepts exactly what `verify_strict` does, without decompressing `R`. `verify` holds only if
+    /// `R` is the canonical encoding of a point, so its bytes tell whether that point has small order.
     pub fn verifies(&self, digest: &Hash, signature: &Signature) -> bool {
         let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
-        self.decompressed().is_some_and(|key| key.verify_strict(&digest.0, &signature).is_ok())
+        !SMALL_ORDER.contains(signature.r_bytes())
+            && self.decompressed().is_some_and(|key| key.verify(&digest.0, &signature).is_ok())
     }
 }
 
