@@ -17,6 +17,7 @@ use assize_protocol::payment::{Address, EvmAddress, Rail};
 use assize_rails::{EvmNode, EvmSettings, MoneroSettings, Vault};
 use assize_wire::{Bytes, PublicKey, Text};
 use futures::future::try_join_all;
+use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep};
 
 use crate::enrolment::first_registration;
@@ -27,6 +28,9 @@ const REPLICAS: usize = 5;
 const DECIMALS: u8 = 6;
 /// One token, in atomic units.
 pub const TOKEN: u64 = 10u64.pow(DECIMALS as u32);
+
+/// An RSA key takes a second or two to make, so the networks of one process share one.
+static MINT_KEY: OnceCell<MintSecret> = OnceCell::const_new();
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Repeats `probe` until it gives something. Its errors count as "not yet", and the last is reported.
@@ -132,13 +136,14 @@ impl Network {
             };
             Ok((anvil, vault, site))
         };
-        let mint_key = async { Ok(tokio::task::spawn_blocking(assize_mint::server::generate_key).await??) };
+        let generate = async || Ok(tokio::task::spawn_blocking(assize_mint::server::generate_key).await??);
+        let mint_key = MINT_KEY.get_or_try_init(generate);
         let (mint_key, postgres, (anvil, vault, site)) = tokio::try_join!(mint_key, database, chain)?;
 
-        let genesis = genesis(&cast, &site, vault, &mint_key, &options)?;
+        let genesis = genesis(&cast, &site, vault, mint_key, &options)?;
         site.write("genesis.hex", Bytes::of(&genesis))?;
         let court_url = loopback_url()?;
-        let mut mint = site.mint(&genesis, &mint_key, &postgres.url("mint"))?;
+        let mut mint = site.mint(&genesis, mint_key, &postgres.url("mint"))?;
         let replica =
             |number| site.replica(&cast, number, &court_url, &postgres.url(&format!("replica_{number}")));
         let mut replicas: Vec<_> = (0..REPLICAS).map(replica).collect::<Result<_>>()?;
