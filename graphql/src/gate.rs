@@ -40,6 +40,7 @@ const KNOWN_QUERIES: usize = 256;
 /// from then on gets only the checks that its variables can affect: their types, and the cost.
 #[derive(Clone)]
 pub struct Gate {
+    court: Arc<Court>,
     strict: Schema,
     for_known: Schema,
     known: Arc<RwLock<HashMap<String, Known>>>,
@@ -54,6 +55,7 @@ impl Gate {
     pub fn new(court: &Arc<Court>) -> Self {
         let schema = |mode| crate::schema().data(court.clone()).validation_mode(mode).finish();
         Self {
+            court: court.clone(),
             strict: schema(ValidationMode::Strict),
             for_known: schema(ValidationMode::Fast),
             known: Arc::default(),
@@ -150,6 +152,9 @@ fn with_codes(mut response: Response) -> Response {
 
 impl Executor for Gate {
     async fn execute(&self, mut request: Request) -> Response {
+        if let Err(error) = self.court.await_reading().await {
+            return refusal(error.into());
+        }
         with_codes(match self.if_known(&request.query, |known| known.document.clone()) {
             Some(document) => {
                 request.set_parsed_query(document);
@@ -164,9 +169,13 @@ impl Executor for Gate {
         mut request: Request,
         session: Option<Arc<Data>>,
     ) -> BoxStream<'static, Response> {
-        match admit(&mut request) {
-            Ok(_) => Executor::execute_stream(&self.strict, request, session).map(with_codes).boxed(),
-            Err(error) => stream::iter([refusal(error)]).boxed(),
-        }
+        let (court, schema) = (self.court.clone(), self.strict.clone());
+        let admitted = async move {
+            admit(&mut request)?;
+            court.await_reading().await?;
+            Ok(Executor::execute_stream(&schema, request, session).map(with_codes).boxed())
+        };
+        let refused = |error| stream::iter([refusal(error)]).boxed();
+        stream::once(admitted).flat_map(move |responses| responses.unwrap_or_else(refused)).boxed()
     }
 }

@@ -82,6 +82,8 @@ pub struct Court {
     refreshing: Mutex<()>,
     /// Whether the writer has recovered and takes commands.
     writing: watch::Sender<bool>,
+    /// Whether the node answers queries. It does not while a recovery may be about to replace the answers.
+    reading: watch::Sender<bool>,
     must_recover: Notify,
     last_page: Mutex<Option<Arc<Page>>>,
 }
@@ -110,6 +112,7 @@ impl Court {
             herald: Herald::default(),
             refreshing: Mutex::default(),
             writing: watch::Sender::default(),
+            reading: watch::Sender::default(),
             must_recover: Notify::new(),
             last_page: Mutex::default(),
         });

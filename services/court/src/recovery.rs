@@ -11,14 +11,26 @@ use assize_store::{Appender, StoreError, verify_entries};
 use assize_wire::Hash;
 use futures::stream::FuturesUnordered;
 use futures::{Stream, StreamExt};
+use tokio::sync::watch;
+use tokio::time::timeout;
 
 use crate::{Court, CourtError, Result};
 
 /// How long each further tail is waited for, once there is a history to go on with.
 const STRAGGLERS: Duration = Duration::from_secs(1);
+/// How long a caller waits for a node that is recovering.
+const RECOVERY_PATIENCE: Duration = Duration::from_secs(2);
+
+async fn await_recovery(is_over: &watch::Sender<bool>) -> Result<()> {
+    if !*is_over.borrow() {
+        let over = async { is_over.subscribe().wait_for(|is_over| *is_over).await.is_ok() };
+        timeout(RECOVERY_PATIENCE, over).await.map_err(|_| CourtError::Recovering)?;
+    }
+    Ok(())
+}
 
 async fn next_within<S: Stream + Unpin>(stream: &mut S, patience: Option<Duration>) -> Option<S::Item> {
-    tokio::time::timeout(patience.unwrap_or(Duration::MAX), stream.next()).await.ok()?
+    timeout(patience.unwrap_or(Duration::MAX), stream.next()).await.ok()?
 }
 
 /// The tails that replicas have handed over, and which history is a proven prefix of which, by root.
@@ -45,6 +57,16 @@ impl Survey {
 }
 
 impl Court {
+    /// Refuses while the database may be a backup, which would show revoked agents in good standing and
+    /// serve erased evidence.
+    pub async fn await_reading(&self) -> Result<()> {
+        await_recovery(&self.reading).await
+    }
+
+    pub(crate) async fn await_writing(&self) -> Result<()> {
+        await_recovery(&self.writing).await
+    }
+
     #[tracing::instrument(skip_all)]
     pub(crate) async fn recover(&self, appender: &mut Appender) -> Result<()> {
         loop {
@@ -57,6 +79,7 @@ impl Court {
             }
             // Going round again covers a change of replicas among the recovered entries.
             tracing::warn!(own = own.size, replicas = chosen.size, "taking the log from the replicas");
+            self.reading.send_replace(false);
             self.adopt(appender, &survey, own, chosen).await?;
         }
     }
@@ -106,12 +129,14 @@ impl Court {
             patience = choice.map(|_| STRAGGLERS);
         }
         let answered = survey.tails.len();
-        let no_quorum = || {
-            CourtError::Setup(format!(
+        let Some((own, chosen)) = choice else {
+            // Nothing better than this log is to be had, and auditors and new replicas must be able to read it.
+            self.reading.send_replace(true);
+            return Err(CourtError::Setup(format!(
                 "{answered} replicas have handed over their tails, and no quorum of them agrees"
-            ))
+            )));
         };
-        choice.map(|(own, chosen)| (survey, own, chosen)).ok_or_else(no_quorum)
+        Ok((survey, own, chosen))
     }
 
     /// `None` unless this court or a quorum signed the tail.

@@ -17,8 +17,7 @@ use crate::sealing::Sealed;
 use crate::writer::Job;
 use crate::{Court, CourtError, QUEUE, Result};
 
-/// How long a caller waits for a writer that is recovering, and then for its batch.
-const RECOVERY_PATIENCE: Duration = Duration::from_secs(2);
+/// How long a caller waits for its batch.
 const WRITE_PATIENCE: Duration = Duration::from_secs(20);
 const OWN_COMMAND_LIFETIME: u64 = 3_600;
 
@@ -105,10 +104,7 @@ impl Court {
     }
 
     pub(crate) async fn write(&self, command: Verified, documents: Vec<Sealed>) -> Result<Receipt> {
-        if !self.is_writing() {
-            let recovered = async { self.writing.subscribe().wait_for(|writing| *writing).await.is_ok() };
-            timeout(RECOVERY_PATIENCE, recovered).await.map_err(|_| CourtError::Recovering)?;
-        }
+        self.await_writing().await?;
         let (reply, answer) = oneshot::channel();
         if self.queue.capacity() <= self.room_left_by(&command) {
             return Err(CourtError::Busy);

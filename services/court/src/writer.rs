@@ -44,10 +44,12 @@ pub(crate) async fn run(court: Arc<Court>, mut queue: mpsc::Receiver<Job>) {
     let (mut appender, mut jobs) = (court.store.appender().without_shares(), Vec::new());
     loop {
         court.writing.send_replace(false);
+        court.reading.send_replace(false);
         while let Err(error) = court.recover(&mut appender).await {
             tracing::warn!(%error, "not writing yet");
             tokio::time::sleep(RETRY_AFTER).await;
         }
+        court.reading.send_replace(true);
         court.writing.send_replace(true);
 
         // After any fault the database may be another one, with a shorter log, so recover again.

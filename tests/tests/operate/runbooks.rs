@@ -4,7 +4,12 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use assize_court::case::Category;
-use assize_tests::rig::{COURT_DATABASE, Condition, Traffic, donation, restart_gracefully};
+use assize_devnet::eventually;
+use assize_tests::rig::{
+    COURT_DATABASE, Condition, CourtNode, Traffic, donation, plain_http, restart_gracefully, url_of,
+};
+use serde_json::{Value, json};
+use sqlx::{Connection, PgConnection};
 use tokio::time::{Duration, sleep};
 
 use crate::{Shell, start_rig};
@@ -12,6 +17,21 @@ use crate::{Shell, start_rig};
 async fn audit(shell: &Shell, court: &str) -> Result<()> {
     assert_eq!(shell.json(&format!("audit {court}"), 0).await?["valid"], true);
     Ok(())
+}
+
+/// What a node that is starting first says to a query for the cases.
+async fn first_answer(node: &CourtNode) -> Result<Value> {
+    let (http, query) = (plain_http()?, json!({ "query": "{ cases { nodes { id } } }" }));
+    let ask = async || {
+        Ok(http
+            .post(format!("{}/graphql", url_of(node.port)))
+            .timeout(Duration::from_secs(20))
+            .json(&query)
+            .send()
+            .await
+            .ok())
+    };
+    Ok(eventually("the node to listen", ask).await?.json().await?)
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -37,8 +57,16 @@ async fn a_restored_court_gets_its_log_from_the_replicas_and_its_evidence_from_t
         node.process.wait_for_success().await?;
     }
     rig.database.primary.restore(COURT_DATABASE, &backup).await?;
+    // This lock lets a node read the backup, and keeps it from writing what it has recovered.
+    let mut holder = PgConnection::connect(&rig.database.primary.url(COURT_DATABASE)).await?;
+    sqlx::raw_sql("BEGIN; LOCK topics IN EXCLUSIVE MODE").execute(&mut holder).await?;
+    rig.nodes.iter_mut().try_for_each(|node| node.process.restart())?;
+    for node in &rig.nodes {
+        let answer = first_answer(node).await?;
+        assert_eq!(answer["errors"][0]["extensions"]["code"], "unavailable", "{answer}");
+    }
+    holder.close().await?;
     for node in &mut rig.nodes {
-        node.process.restart()?;
         node.wait_until_ready().await?;
     }
     traffic.ensure_nothing_lost_or_repeated().await?;
@@ -51,6 +79,14 @@ async fn a_restored_court_gets_its_log_from_the_replicas_and_its_evidence_from_t
     // A repeat of the filing does as well, and is what a daemon sends.
     assert_eq!(client.send(&last_filing, Some(&last_report)).await?.filed_case(), Some(last));
     assert!(client.evidence(buyer, last).await?.get(&last_report.digest()).is_some());
+
+    // With no quorum to ask, a node serves the log that it has.
+    rig.replicas[..3].iter_mut().try_for_each(|replica| replica.process.kill())?;
+    rig.nodes[0].process.restart()?;
+    assert_eq!(
+        first_answer(&rig.nodes[0]).await?["data"]["cases"]["nodes"].as_array().map(Vec::len),
+        Some(3)
+    );
     Ok(())
 }
 
