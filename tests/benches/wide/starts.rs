@@ -35,12 +35,13 @@ impl Bench {
     /// Each with as many of `members` as it takes.
     pub async fn networks(&self, members: usize) -> Result<()> {
         let who = &self.scene.buyer;
-        let (_, mut dev) =
-            self.start(who, "dev", &format!("--json --pool {}", members.min(DEV_POOL))).await?;
+        let (_, dev) = self.start(who, "dev", &format!("--json --pool {}", members.min(DEV_POOL))).await?;
         // SIGKILL would leave its folders behind.
         let stop =
             Command::new("kill").arg(dev.id().context("`dev` has ended")?.to_string()).status().await?;
-        ensure!(stop.success() && dev.wait().await?.code() == Some(143), "`dev` did not stop cleanly");
+        // It stops only once it has printed every key, which is more than a pipe holds.
+        let ended = dev.wait_with_output().await?.status;
+        ensure!(stop.success() && ended.code() == Some(143), "`dev` did not stop cleanly");
         for demo in ["demo", "demo --rail monero"] {
             self.run(who, demo, &format!("--json --pool {}", members.min(DEMO_POOL))).await?;
         }
