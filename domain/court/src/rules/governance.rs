@@ -113,6 +113,10 @@ impl Draft<'_> {
     }
 
     fn begin_generation(&mut self) -> Step {
+        // Only a report establishes a fact, so those who stay must report again for the new count to be made.
+        for replica in self.authorities()?.replica_keys() {
+            self.delete(REPORTS, replica);
+        }
         self.globals.generation += 1;
         let generation = self.globals.generation;
         self.put(AUTHORITIES, generation, &HANDOVERS.load(self, generation)?.body().authorities);

@@ -91,6 +91,6 @@ fn a_fact_that_all_the_remaining_replicas_reported_takes_effect_after_a_handover
     let facts = vec![Fact::VaultSigners(next.vault_signers())];
     world.submit(world.replicas[3].assert(&world.court, Tick { facts, ..Tick::default() })).unwrap();
     assert_eq!((world.globals().generation, world.balance(STRANGER)), (1, 0));
-    world.pass(TIMING.tick_interval);
+    world.settle();
     assert_eq!(world.balance(STRANGER), 77);
 }
